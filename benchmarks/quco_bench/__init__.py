@@ -1,0 +1,1 @@
+"""`quco-bench`: measures QuCo, and the methods it is compared with."""

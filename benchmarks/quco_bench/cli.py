@@ -1,0 +1,74 @@
+"""The `quco-bench` command."""
+
+import argparse
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from quco.cli.options import add_settings, settings_from
+from quco.cli.running import Parser, positive, run
+
+_METHODS = ("none", "sr-rag", "fs-rag", "paper", "default")
+_OTHER_NAMES = {"no-retrieval": "none", "wo-rag": "none"}
+_MAX_TOKENS = 256  # the answers are short, and a model that rambles should not hold up a run
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="quco-bench", description="Measures QuCo and its baselines.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    answering = commands.add_parser("run", help="answer questions; the same command resumes")
+    _add_data_options(answering)
+    answering.add_argument(
+        "--method", required=True, nargs="+", action="extend", type=_method, choices=_METHODS
+    )
+    answering.add_argument("--out", required=True, type=Path, metavar="DIR")
+    add_settings(answering)
+    answering.set_defaults(run=_run)
+
+    scoring = commands.add_parser("score", help="score a file of predictions")
+    scoring.add_argument("predictions", type=Path, help="JSON Lines with id and answer")
+    _add_data_options(scoring)
+    scoring.set_defaults(run=_score)
+    return run(parser, argv)
+
+
+def _add_data_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dataset", required=True, choices=["2wiki", "hotpotqa"])
+    parser.add_argument("--data", required=True, type=Path, metavar="FILE")
+    parser.add_argument("--limit", type=positive, metavar="N", help="only the first N questions")
+    parser.add_argument("--json", action="store_true")
+
+
+def _method(name: str) -> str:
+    return _OTHER_NAMES.get(name.lower(), name.lower())
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from quco_bench import runs
+
+    settings = {"max_tokens": _MAX_TOKENS} | settings_from(arguments)
+    methods = list(dict.fromkeys(arguments.method))
+    summary = runs.run(arguments.data, methods, arguments.limit, arguments.out, settings)
+    print(json.dumps(summary) if arguments.json else table("method", summary))
+    return 0
+
+
+def _score(arguments: argparse.Namespace) -> int:
+    from quco_bench.datasets import read_questions
+    from quco_bench.scoring import read_predictions, score
+
+    questions = read_questions(arguments.data)[: arguments.limit]
+    scores = score(read_predictions(arguments.predictions), questions)
+    print(json.dumps(scores) if arguments.json else table("", {arguments.predictions.name: scores}))
+    return 0
+
+
+def table(corner: str, rows: Mapping[str, Mapping[str, float]]) -> str:
+    columns = list(next(iter(rows.values())))
+    cells = [[corner, *columns]]
+    cells += [[name, *(f"{row[column]:,g}" for column in columns)] for name, row in rows.items()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    )

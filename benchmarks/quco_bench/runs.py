@@ -1,0 +1,139 @@
+"""A run: several methods on the same questions, kept in a folder so that it can resume."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from kb_adapter import open_kb
+from kb_adapter.errors import QuCoError
+from kb_adapter.records import read_records
+from kb_adapter.storage import cache_home, cached_folder, write_atomically, writing_in
+from quco import QuCo, Settings
+from quco.generate.models import open_model
+from quco_bench.answering import Answerer
+from quco_bench.datasets import Question, read_questions
+from quco_bench.methods import BASELINES
+from quco_bench.prompt import messages_for
+from quco_bench.scoring import score
+
+RUN_FORMAT = 1
+MAX_FAILURES_IN_A_ROW = 3
+
+_COSTS = ("retrievals", "model_calls", "tokens", "seconds")
+# A resumed run may reach the same model in another way.
+_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset"}
+
+Summary = dict[str, dict[str, float]]
+
+
+def run(
+    data: Path, methods: Sequence[str], limit: int | None, out: Path, given: dict[str, Any]
+) -> Summary:
+    every_question = read_questions(data)
+    questions = every_question[:limit]
+    settings = Settings.load(**given)
+    kb = open_kb(settings.kb or _pooled_paragraphs(every_question, data))
+    with writing_in(out):
+        _record_configuration(out / "run.json", every_question, settings)
+        model = open_model(None, settings)
+        summary = {}
+        for method in methods:
+            policy = BASELINES.get(method)
+            parts: dict[str, Any] = {"model": model, "kb": kb, "policy": policy}
+            answerer = Answerer(QuCo(**given | parts, preset=None if policy else method), model)
+            summary[method] = _summarise(
+                _predict(answerer, questions, out / f"{method}.jsonl"), questions
+            )
+        path = out / "summary.json"
+        earlier = json.loads(path.read_text()) if path.exists() else {}
+        _write_json(path, earlier | summary)
+    return summary
+
+
+def _pooled_paragraphs(questions: Iterable[Question], data: Path) -> Path:
+    paragraphs = dict.fromkeys(pair for question in questions for pair in question.paragraphs)
+    if not paragraphs:
+        raise QuCoError(f"{data}: the questions come without paragraphs, so name a --kb")
+    lines = "".join(json.dumps({"title": title, "text": text}) + "\n" for title, text in paragraphs)
+    shelf = cache_home() / "pools" / _digest(lines)
+    name = "paragraphs.jsonl"
+    return cached_folder(shelf, "1", lambda folder: (folder / name).write_text(lines)) / name
+
+
+def _record_configuration(path: Path, questions: Sequence[Question], settings: Settings) -> None:
+    """Refuses to mix the answers of two configurations."""
+    configuration = {
+        "format": RUN_FORMAT,
+        "questions": _digest(json.dumps([question.text for question in questions])),
+        "prompt": _digest(json.dumps(messages_for(""))),
+        **settings.model_dump(mode="json", exclude=_NOT_RECORDED),
+    }
+    if not path.exists():
+        _write_json(path, configuration)
+        return
+    (earlier,) = (record.fields for record in read_records(path))
+    if changed := [name for name in earlier if earlier[name] != configuration.get(name)]:
+        if any(file.stat().st_size for file in path.parent.glob("*.jsonl")):
+            raise QuCoError(
+                f"{path.parent} holds a run with another {', '.join(changed)}; choose a new --out"
+            )
+        _write_json(path, configuration)
+
+
+def _predict(answerer: Answerer, questions: Sequence[Question], path: Path) -> list[dict[str, Any]]:
+    done = _finished_predictions(path)
+    waiting = [question for question in questions if question.id not in done]
+    unwritten: list[dict[str, Any]] = []
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    with (
+        path.open("a") as file,
+        Progress(*columns, console=console, disable=not console.is_terminal) as bar,
+    ):
+        task = bar.add_task(
+            path.stem, total=len(questions), completed=len(questions) - len(waiting)
+        )
+        for question in waiting:
+            done[question.id] = prediction = answerer.predict(question)
+            # Failures are written once an answer shows that the model itself is there.
+            unwritten.append(prediction)
+            if "error" not in prediction:
+                file.writelines(json.dumps(line) + "\n" for line in unwritten)
+                file.flush()
+                unwritten.clear()
+            elif len(unwritten) in (MAX_FAILURES_IN_A_ROW, len(questions)):
+                raise QuCoError(prediction["error"])
+            bar.advance(task)
+        file.writelines(json.dumps(line) + "\n" for line in unwritten)
+    return [done[question.id] for question in questions]
+
+
+def _finished_predictions(path: Path) -> dict[str, dict[str, Any]]:
+    if not path.exists():
+        return {}
+    os.truncate(path, path.read_bytes().rfind(b"\n") + 1)  # a kill may leave half a line
+    lines = (dict(record.fields) for record in read_records(path))
+    return {line["id"]: line for line in lines if "error" not in line}
+
+
+def _summarise(
+    predictions: list[dict[str, Any]], questions: Sequence[Question]
+) -> dict[str, float]:
+    answered = [line for line in predictions if "error" not in line]
+    scores = score({line["id"]: line["answer"] for line in answered}, questions)
+    return scores | {cost: round(fmean(line[cost] for line in answered), 2) for cost in _COSTS}
+
+
+def _write_json(path: Path, value: object) -> None:
+    write_atomically(path, json.dumps(value, indent=2).encode() + b"\n")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

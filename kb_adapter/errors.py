@@ -1,0 +1,20 @@
+"""The errors that a user can mend. They live here because `quco` builds on this package."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class QuCoError(Exception):
+    """A failure whose one-line message names the cause."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import inside the block into advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise QuCoError(
+            f"{purpose} needs the '{extra}' extra ({error.name} is missing): "
+            f"install quco-rag[{extra}], in a clone with: pip install '.[{extra}]'"
+        ) from error

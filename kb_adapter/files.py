@@ -1,0 +1,143 @@
+"""Opens text files as people really save them: compressed, with a BOM, in older encodings."""
+
+import codecs
+import gzip
+import io
+import logging
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import zstandard
+
+from kb_adapter.errors import QuCoError
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_BYTES = 1 << 16
+_COMPRESSED_SUFFIXES = {".gz", ".zst", ".zstd"}
+_BOMS = {  # UTF-32 first, because its little-endian mark starts like UTF-16's
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+
+
+def _read_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+# A file that is UTF-8 but for a few bytes was nearly always edited on Windows.
+codecs.register_error("quco-windows", _read_as_windows_1252)
+
+
+def plain_name(path: Path) -> Path:
+    """The file's name without a compression suffix."""
+    return Path(path.stem if path.suffix.lower() in _COMPRESSED_SUFFIXES else path.name)
+
+
+def kind_of(path: Path) -> str:
+    """The suffix that tells the format: `.jsonl` for `Passages.JSONL.gz`."""
+    return plain_name(path).suffix.lower()
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's content, decompressed where it is gzip or zstd."""
+    try:
+        with path.open("rb") as file:
+            magic = file.peek(4)[:4]
+            if magic.startswith(b"\x1f\x8b"):
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=file))
+            elif magic == b"\x28\xb5\x2f\xfd":
+                yield cast(IO[bytes], _ZstdReader(file))
+            else:
+                yield file
+    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise QuCoError(f"{path}: cannot be read: {cause}") from error
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """The file's text, with every kind of line end turned into a line feed."""
+    with open_bytes(path) as content:
+        buffered = io.BufferedReader(cast(io.RawIOBase, content), _SAMPLE_BYTES)
+        encoding = _encoding(buffered.peek(_SAMPLE_BYTES), path)
+        yield io.TextIOWrapper(buffered, encoding, errors="quco-windows")
+
+
+def read_text(path: Path, max_chars: int) -> str:
+    with open_text(path) as file:
+        text = file.read(max_chars + 1)
+    if len(text) > max_chars:
+        raise QuCoError(f"{path}: longer than the limit of {max_chars:,} characters")
+    return text
+
+
+def _encoding(sample: bytes, path: Path) -> str:
+    for mark, encoding in _BOMS.items():
+        if sample.startswith(mark):
+            return encoding
+    even_zeros, odd_zeros = sample[0::2].count(0), sample[1::2].count(0)
+    if abs(even_zeros - odd_zeros) > len(sample) // 4:
+        return "utf-16-le" if odd_zeros > even_zeros else "utf-16-be"
+    if b"\0" in sample:
+        raise QuCoError(f"{path}: not a text file")
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(sample)
+    except UnicodeDecodeError:
+        return _guess_legacy_encoding(sample, path)
+    return "utf-8"
+
+
+def _guess_legacy_encoding(sample: bytes, path: Path) -> str:
+    # Western text has its accented letters one or two at a time, where detectors guess badly.
+    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
+    if sum(runs) < 2.5 * len(runs):
+        log.warning("%s: not UTF-8; read as Windows-1252", path)
+        return "utf-8"  # the error handler reads the other bytes
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(sample[: sample.rfind(b"\n") + 1] or sample).best()
+    if guess is None:
+        raise QuCoError(f"{path}: unknown text encoding; save it as UTF-8")
+    log.warning("%s: not UTF-8; read as %s", path, guess.encoding)
+    return guess.encoding
+
+
+class _ZstdReader(io.RawIOBase):
+    """Unlike the library's stream reader, this one notices a file that was cut short."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._pieces = self._decompress(file)
+        self._piece = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        self._piece = self._piece or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._piece))
+        buffer[:size] = self._piece[:size]
+        self._piece = self._piece[size:]
+        return size
+
+    @staticmethod
+    def _decompress(file: IO[bytes]) -> Iterator[bytes]:
+        decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
+        frame = decompressor.decompressobj()
+        # Small reads bound what one step can expand to.
+        while data := (frame.unused_data if frame.eof else b"") or file.read(1 << 13):
+            if frame.eof:
+                frame = decompressor.decompressobj()
+            if piece := frame.decompress(data):
+                yield piece
+        if not frame.eof:
+            raise EOFError("the compressed file ends too early")

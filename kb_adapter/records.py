@@ -1,0 +1,124 @@
+"""Streams the records of a JSON, JSON Lines or table file, each with the line it starts on."""
+
+import csv
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.files import kind_of, open_text
+
+MAX_RECORD_CHARS = 64_000_000
+JSON_KINDS = {".json", ".jsonl", ".ndjson"}
+TABLE_KINDS = {".tsv", ".csv"}
+
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1a]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One object or row. Its field names are lower case."""
+
+    path: Path
+    line: int
+    fields: Mapping[str, Any]
+
+    def error(self, problem: str) -> QuCoError:
+        return QuCoError(f"{self.path}:{self.line}: {problem}")
+
+    def text(self, *names: str, default: str | None = None) -> str:
+        """The first of the named fields that is set, as text. Without a default, one must be."""
+        for name in names:
+            value = self.fields.get(name)
+            if isinstance(value, list) and all(isinstance(part, str) for part in value):
+                value = " ".join(value)
+            if isinstance(value, list | dict):
+                raise self.error(f"'{name}' must be text")
+            if value is not None:
+                return _encodable(str(value))
+        if default is None:
+            found = ", ".join(itertools.islice(self.fields, 10)) or "none"
+            raise self.error(f"no '{names[0]}' (fields found: {found[:200]})")
+        return default
+
+
+def read_records(path: Path) -> Iterator[Record]:
+    with open_text(path) as file:
+        rows = _table_rows(file, path) if kind_of(path) in TABLE_KINDS else _json_values(file, path)
+        for line, row in rows:
+            if not isinstance(row, dict):
+                raise QuCoError(f"{path}:{line}: expected an object, found {type(row).__name__}")
+            yield Record(path, line, {name.strip().lower(): row[name] for name in row})
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no file can hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
+
+
+def _json_values(file: IO[str], path: Path) -> Iterator[tuple[int, Any]]:
+    """The items of a top-level array, or top-level values, holding one in memory at a time."""
+    decode = json.JSONDecoder().raw_decode
+    buffer, position, line, in_array = "", 0, 1, False
+    while True:
+        start = _BETWEEN_VALUES.match(buffer, position).end()  # type: ignore[union-attr]
+        line += buffer.count("\n", position, start)
+        position = start
+        if buffer.startswith("]" if in_array else "[", position):
+            in_array, position = not in_array, position + 1
+            continue
+        try:
+            value, end = decode(buffer, position)
+        except (RecursionError, ValueError) as error:
+            if not isinstance(error, json.JSONDecodeError):
+                raise QuCoError(f"{path}:{line}: a value is nested too deep or too long") from None
+            rest = buffer[position:]
+            if len(rest) > MAX_RECORD_CHARS:
+                raise QuCoError(
+                    f"{path}:{line}: a record is over {MAX_RECORD_CHARS:,} characters long"
+                ) from None
+            # No JSON token spans lines, so more input cannot mend an error on a finished line.
+            mendable = buffer.find("\n", error.pos) < 0
+            if mendable and (more := file.read(max(len(rest), 1 << 20))):
+                buffer, position = rest + more, 0
+                continue
+            if rest or in_array:
+                problem = error.msg.removesuffix(" at") if rest else "the array is not closed"
+                raise QuCoError(f"{path}:{line}: not valid JSON: {problem}") from None
+            return
+        yield line, value
+        line += buffer.count("\n", position, end)
+        position = end
+
+
+def _table_rows(file: IO[str], path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
+    lines = iter(lambda: file.readline(MAX_RECORD_CHARS), "")
+    opening = list(itertools.islice(lines, 20))
+    first_filled = next((text for text in opening if text.strip()), "")
+    delimiter = max("\t,;", key=first_filled.count)
+    reader = csv.reader(itertools.chain(opening, lines), delimiter=delimiter, strict=True)
+    header: list[str] = []
+    line = 1
+    try:
+        for cells in reader:
+            if not "".join(cells).strip():
+                pass
+            elif not header:
+                header = cells
+            elif "".join(cells[len(header) :]).strip():
+                raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
+            else:
+                yield line, dict(zip(header, cells, strict=False))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise QuCoError(f"{path}:{line}: not a valid row: {error}") from None

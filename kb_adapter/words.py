@@ -1,0 +1,52 @@
+"""What a word is, for every part that compares text."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Scripts written without spaces (Han, kana, Thai, Lao, Khmer, Burmese): a character is a word.
+UNSPACED = (
+    "\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9d\U00020000-\U000323af"
+)
+# Accents, vowel points and invisible joiners: part of a word, but not of its identity.
+_IGNORED = "\u00ad\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u200c\u200d"
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not letters to `re`
+_VOICING = "\u3099\u309a\uff9e\uff9f"
+_LETTERS = f"[^\\W_{UNSPACED}]"
+
+WORD = re.compile(f"{_LETTERS}++(?:[{_IGNORED}{_INDIC}]++{_LETTERS}*+)*+|[{UNSPACED}][{_VOICING}]?")
+
+_IGNORED_MARKS = re.compile(f"[{_IGNORED}\\s]")
+# Letters that Unicode does not take apart into a base and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+
+
+def fold(word: str) -> str:
+    """The word without its case and accents."""
+    return word.lower() if word.isascii() else _fold_unicode(word)
+
+
+@lru_cache(maxsize=1 << 16)
+def _fold_unicode(word: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
+    plain = _IGNORED_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", plain)
+
+
+def words(text: str) -> list[str]:
+    """The folded words of a text; punctuation only separates them."""
+    return [fold(word) for word in WORD.findall(text)]
+
+
+def phrase_key(text: str) -> str:
+    """A string that is equal for two spellings of the same words."""
+    return " ".join(words(text))
+
+
+def contains(text: str, *phrases: str) -> bool:
+    """Whether the words of any of the phrases stand in the text, in a row."""
+    padded = f" {phrase_key(text)} "
+    return any(f" {phrase_key(phrase)} " in padded for phrase in phrases)

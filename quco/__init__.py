@@ -1,0 +1,32 @@
+"""QuCo stops a language model from stating facts it has no evidence for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kb_adapter.errors import QuCoError
+    from quco.infinigram import open_corpus
+    from quco.rag import QuCo
+    from quco.results import Answer
+    from quco.settings import Settings
+
+__all__ = ["Answer", "QuCo", "QuCoError", "Settings", "open_corpus"]
+
+# Loaded on first use, so that the command starts at once.
+_HOMES = {
+    "Answer": "quco.results",
+    "QuCo": "quco.rag",
+    "QuCoError": "kb_adapter.errors",
+    "Settings": "quco.settings",
+    "open_corpus": "quco.infinigram",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'quco' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

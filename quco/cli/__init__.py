@@ -1,0 +1,19 @@
+"""The `quco` command. A subcommand imports what it needs when it runs, so help is instant."""
+
+import argparse
+from collections.abc import Sequence
+
+from quco.cli import ask, index
+from quco.cli.running import Parser, run
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="quco", description="Stops a language model from stating facts it has no evidence for."
+    )
+    commands: argparse._SubParsersAction[Parser] = parser.add_subparsers(
+        required=True, metavar="COMMAND"
+    )
+    ask.add_command(commands)
+    index.add_command(commands)
+    return run(parser, argv)

@@ -1,0 +1,130 @@
+"""Shows an answer as it forms. The answer goes to standard output, its story to standard error."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kb_adapter import Passage
+from quco.cli.running import one_line, printable
+from quco.generate import Counted, Dropped, Event, Finished, Rejected, Released, Retrieved
+from quco.results import Answer, Entity, Retrieval, Sentence, Status
+
+_MARKS: dict[Status, Text] = {
+    "supported": Text("✓", "green"),
+    "unsupported": Text("!", "bold red"),
+    "unknown": Text("?", "yellow"),
+    "unchecked": Text(""),
+}
+
+
+class AnswerView:
+    def __init__(self) -> None:
+        self._answer, self._story = Console(), Console(stderr=True)
+        self._mid_line = False
+
+    def show(self, events: Iterator[Event]) -> None:
+        try:
+            while event := self._wait_for(events):
+                self._show(event)
+        finally:
+            self._end_line()
+
+    def _wait_for(self, events: Iterator[Event]) -> Event | None:
+        if not self._story.is_terminal or self._mid_line:
+            return next(events, None)
+        with self._story.status(Text("writing", "dim")):
+            return next(events, None)
+
+    def _show(self, event: Event) -> None:
+        match event:
+            case Counted(entities):
+                self._tell("entities", Text(", ", "dim").join(map(_entity, entities)))
+            case Retrieved(retrieval):
+                self._retrieval(retrieval)
+            case Rejected(sentence) | Dropped(sentence):
+                label = "rejected" if isinstance(event, Rejected) else "dropped"
+                self._tell(label, Text(printable(sentence.text), "red strike"))
+                self._doubts(sentence)
+            case Released(text, sentence):
+                self._release(text, sentence)
+                self._doubts(sentence)
+            case Finished(answer):
+                self._summary(answer)
+
+    def _release(self, text: str, sentence: Sentence) -> None:
+        if self._answer.is_terminal:
+            # Indentation matters in code, so only the break or space before a sentence goes.
+            shown = re.sub(r"\A(?:\s*\n| )", "", text).rstrip()
+            self._answer.print(_row(_MARKS[sentence.status], Text(printable(shown), "bold")))
+        else:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+            self._mid_line = not text.endswith("\n")
+
+    def _retrieval(self, retrieval: Retrieval) -> None:
+        self._tell(
+            "search", Text.assemble(one_line(retrieval.query), (f"  ({retrieval.reason})", "dim"))
+        )
+        found = dict.fromkeys(map(_heading, retrieval.passages))
+        self._tell("found", Text(" · ".join(found) or "nothing", "cyan"))
+
+    def _doubts(self, sentence: Sentence) -> None:
+        for claim in sentence.claims:
+            if claim.status in ("unsupported", "unknown"):
+                problem = "no evidence for" if claim.status == "unsupported" else "cannot check"
+                triple = " → ".join(filter(None, (claim.head, claim.relation, claim.tail)))
+                self._tell("", Text(one_line(f"{problem}: {triple}"), "dim"))
+
+    def _summary(self, answer: Answer) -> None:
+        if not self._answer.is_terminal and not answer.text.endswith("\n"):
+            print(flush=True)
+            self._mid_line = False
+        self._story.print()
+        places = {passage.source: passage.title for passage in answer.sources}
+        for sentence in answer.sentences:
+            places |= {c.source: "" for c in sentence.claims if c.source and c.source not in places}
+        for number, (source, title) in enumerate(places.items()):
+            line = Text.assemble((one_line(title), "cyan"), (f"  {one_line(source)}", "dim"))
+            self._tell("" if number else "sources", line)
+        self._tell("total", Text(", ".join(_totals(answer)), "dim"))
+
+    def _tell(self, label: str, text: Text) -> None:
+        self._end_line()
+        self._story.print(_row(Text(label, "dim"), text))
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            self._story.print()
+            self._mid_line = False
+
+
+def _row(label: Text, text: Text) -> Table:
+    row = Table.grid(padding=(0, 2))
+    row.add_column(justify="right", width=8)
+    row.add_column(overflow="fold")
+    row.add_row(label, text)
+    return row
+
+
+def _entity(entity: Entity) -> Text:
+    count = "not counted" if entity.count is None else f"{entity.count:,}×"
+    return Text.assemble(one_line(entity.name), (f" {count}", "magenta"))
+
+
+def _heading(passage: Passage) -> str:
+    return one_line(" › ".join(filter(None, (passage.title, passage.section))) or passage.text[:40])
+
+
+def _totals(answer: Answer) -> Iterable[str]:
+    for status, count in Counter(sentence.status for sentence in answer.sentences).items():
+        yield f"{count} {status}"
+    if answer.rejected:
+        yield f"{len(answer.rejected)} rejected"
+    yield f"{answer.usage.completion_tokens} tokens"
+    if answer.finish_reason != "stop":
+        yield f"cut short ({one_line(answer.finish_reason)})"

@@ -1,0 +1,54 @@
+"""The flags that stand for settings, for every command that runs the loop."""
+
+import argparse
+from typing import Any
+
+_GROUPS: dict[str, dict[str, dict[str, Any]]] = {
+    "evidence": {
+        "kb": {"metavar": "K", "help": "a folder of Markdown, or a file of passages"},
+        "corpus": {
+            "metavar": "C",
+            "action": "append",
+            "help": "an n-gram index; repeatable (default: the knowledge base)",
+        },
+    },
+    "model": {
+        "model": {"metavar": "M", "help": "a model of the server, or one to run in process"},
+        "base_url": {"metavar": "U", "help": "an OpenAI-compatible server; key in QUCO_API_KEY"},
+        "backend": {"choices": ["transformers", "vllm"], "help": "what runs a model in process"},
+        "continuation": {
+            "choices": ["auto", "flags", "prefill", "instruct"],
+            "help": "how the server continues a partial answer",
+        },
+        "temperature": {"metavar": "T", "help": "0 is greedy"},
+        "timeout": {"metavar": "SECONDS", "help": "how long to wait for the server's next token"},
+    },
+    "checking": {
+        "entity_threshold": {"metavar": "N", "help": "retrieve first under this mean frequency"},
+        "cooccurrence_threshold": {"metavar": "N", "help": "co-occurrences that support a claim"},
+        "window": {"metavar": "N", "help": "how far apart head and tail may stand"},
+        "on_unsupported": {
+            "choices": ["flag", "hedge", "drop"],
+            "help": "the fate of a sentence that stays unsupported",
+        },
+    },
+    "budgets": {
+        "top_k": {"metavar": "N", "help": "passages for each query"},
+        "max_passages": {"metavar": "N", "help": "passages in the prompt"},
+        "max_repairs": {"metavar": "N", "help": "rewritten sentences in an answer"},
+        "max_tokens": {"metavar": "N", "help": "generated tokens, rejected drafts included"},
+    },
+}
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    for title, options in _GROUPS.items():
+        group = parser.add_argument_group(title)
+        for name, option in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", **option)
+
+
+def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings that were given; `Settings` converts and checks them."""
+    values = {name: getattr(arguments, name) for options in _GROUPS.values() for name in options}
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,102 @@
+"""Bridges between blocking and asynchronous code, so that the loop is written once."""
+
+import asyncio
+import threading
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Cancelled(Exception):
+    """Nobody waits for the answer any more."""
+
+
+class Cancellation:
+    """Lets one thread interrupt the work of another, even while that one waits on a socket."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cancelled = False
+        self._interrupts: list[Callable[[], object]] = []
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for interrupt in self._interrupts:
+                interrupt()
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise Cancelled
+
+    @contextmanager
+    def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:
+        """Call `interrupt` if the work is cancelled inside this block."""
+        with self._lock:
+            self.check()
+            self._interrupts.append(interrupt)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._interrupts.remove(interrupt)
+
+
+async def in_thread(items: Generator[T], cancellation: Cancellation) -> AsyncGenerator[T]:
+    """Step a blocking generator on a thread of its own; a shared pool would cap concurrency."""
+    loop, context = asyncio.get_running_loop(), copy_context()
+    thread = ThreadPoolExecutor(1, "quco")
+
+    def step() -> list[T]:
+        return next(([item] for item in items), [])
+
+    try:
+        while stepped := await loop.run_in_executor(thread, context.run, step):
+            yield stepped[0]
+    finally:
+        cancellation.cancel()
+        thread.submit(items.close)
+        thread.shutdown(wait=False)
+
+
+def wait_for(work: Coroutine[Any, Any, T], cancellation: Cancellation) -> T:
+    """Run a coroutine from blocking code, whether or not this thread has an event loop."""
+    future = asyncio.run_coroutine_threadsafe(work, _background_loop())
+    try:
+        with cancellation.interrupting(future.cancel):
+            return future.result()
+    finally:
+        future.cancel()
+
+
+def blocking(items: AsyncGenerator[T], cancellation: Cancellation) -> Generator[T]:
+    """Step an asynchronous generator from blocking code."""
+    turn = asyncio.Lock()  # a cancelled step must end before the generator can be closed
+
+    async def step() -> list[T]:
+        async with turn:
+            async for item in items:
+                return [item]
+            return []
+
+    async def close() -> None:
+        async with turn:
+            await items.aclose()
+
+    try:
+        while stepped := wait_for(step(), cancellation):
+            yield stepped[0]
+    finally:
+        wait_for(close(), Cancellation())
+
+
+@cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="quco-async", daemon=True).start()
+    return loop

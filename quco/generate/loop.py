@@ -1,0 +1,152 @@
+"""The one loop: draft a sentence, have the policy review it, then release or repair it."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from kb_adapter import Passage, Retriever
+from quco.concurrency import Cancellation
+from quco.extract.sentences import Piece
+from quco.generate.drafting import Drafter
+from quco.generate.events import Counted, Dropped, Event, Finished, Rejected, Released, Retrieved
+from quco.generate.models.model import Model
+from quco.generate.policy import Policy, Review, Search, Turn
+from quco.generate.prompt import Message, text_of, with_passages
+from quco.results import Answer, Retrieval, Sentence
+from quco.settings import Settings
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The parts that all calls share. Whatever changes during a call is in its `_Run`."""
+
+    model: Model
+    policy: Policy
+    retriever: Retriever | None
+    settings: Settings
+
+    def run(self, messages: Sequence[Message], cancellation: Cancellation) -> Generator[Event]:
+        return _Run(self, messages, cancellation).events()
+
+
+class _Run:
+    def __init__(self, loop: Loop, messages: Sequence[Message], cancellation: Cancellation) -> None:
+        self._loop, self._settings, self._messages = loop, loop.settings, messages
+        self._drafter = Drafter(loop.model, loop.settings, cancellation)
+        spoken = (message for message in messages[:-1] if message["role"] in ("user", "assistant"))
+        self._turn = Turn(text_of(messages[-1]), tuple(map(text_of, spoken)))
+        self._kept: list[Piece] = []  # the model's own words, without hedges
+        self._separator = " "
+        self._vacated: str | None = None
+        self._length = 0
+        self._released: list[Released] = []
+        self._retrievals: list[Retrieval] = []
+        self._rejected: list[Sentence] = []
+        self._dropped: list[Sentence] = []
+
+    def events(self) -> Generator[Event]:
+        opening = self._loop.policy.start(self._turn)
+        self._turn.entities = opening.entities
+        if opening.entities:
+            yield Counted(opening.entities)
+        if opening.search:
+            yield from self._retrieve(opening.search)
+        # Each round spends a repair or releases a sentence, which costs tokens; both run out.
+        while search := (yield from self._write()):
+            if self._turn.attempts:
+                yield Rejected(self._turn.attempts[-1])
+            yield from self._retrieve(search)
+        yield Finished(self._answer())
+
+    def _write(self) -> Generator[Event, None, Search | None]:
+        """Release sentences until the model is done, or must start again after a search."""
+        messages = with_passages(self._messages, self._turn.passages)
+        with closing(self._drafter.continuation(messages, self._kept, self._separator)) as pieces:
+            for piece in pieces:
+                review = self._review(piece)
+                sentence = self._sentence(piece, review)
+                can_restart = self._loop.retriever is not None and self._drafter.tokens_left > 0
+                search = review.search if can_restart else None
+                if search and review.rewrite and len(self._rejected) < self._settings.max_repairs:
+                    self._rejected.append(sentence)
+                    self._turn.attempts.append(sentence)
+                    self._separator = piece.before
+                    return search
+                yield self._settle(piece, sentence)
+                if search and not review.rewrite and not self._drafter.at_end:
+                    return search
+        return None
+
+    def _review(self, piece: Piece) -> Review:
+        if not (piece.prose and piece.text):
+            return Review()
+        return self._loop.policy.review(piece.text, self._turn)
+
+    def _sentence(self, piece: Piece, review: Review) -> Sentence:
+        start = self._length + len(self._space_before(piece))
+        end = start + len(piece.text)
+        return Sentence(
+            text=piece.text, start=start, end=end, status=review.status, claims=review.claims
+        )
+
+    def _space_before(self, piece: Piece) -> str:
+        """A sentence takes the place of a dropped one that began the answer or a paragraph."""
+        vacated = self._vacated
+        if vacated is None or (self._released and vacated.count("\n") <= piece.before.count("\n")):
+            return piece.before
+        return vacated
+
+    def _settle(self, piece: Piece, sentence: Sentence) -> Released | Dropped:
+        """Decide the fate of a sentence that will not be written again."""
+        self._turn.sentences.append(sentence)
+        self._turn.attempts.clear()
+        self._separator = " "
+        treatment = self._settings.on_unsupported if sentence.status == "unsupported" else None
+        if treatment == "drop":
+            self._dropped.append(sentence)
+            self._vacated = self._space_before(piece)
+            return Dropped(sentence)
+        hedge = f" {self._settings.hedge}" if treatment == "hedge" else ""
+        released = Released(self._space_before(piece) + piece.text + hedge + piece.after, sentence)
+        self._vacated = None
+        self._kept.append(piece)
+        self._released.append(released)
+        self._length += len(released.text)
+        return released
+
+    def _retrieve(self, search: Search) -> Iterator[Retrieved]:
+        if self._loop.retriever is None:
+            return
+        top_k, max_passages = self._settings.top_k, self._settings.max_passages
+        rankings = []
+        for query in search.queries[:max_passages]:
+            passages = tuple(self._loop.retriever.search(query, top_k))[:top_k]
+            rankings.append(passages)
+            self._retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
+            yield Retrieved(self._retrievals[-1])
+        # Taking turns lets each query's best passage fit the budget.
+        found = filter(None, chain.from_iterable(zip_longest(*rankings)))
+        older = self._turn.passages if search.keep_passages else []
+        self._turn.passages = _distinct(chain(found, older))[:max_passages]
+
+    def _answer(self) -> Answer:
+        sentences = tuple(released.sentence for released in self._released)
+        cited = {claim.source for sentence in sentences for claim in sentence.claims}
+        retrieved = chain.from_iterable(retrieval.passages for retrieval in self._retrievals)
+        return Answer(
+            text="".join(released.text for released in self._released),
+            sentences=sentences,
+            entities=self._turn.entities,
+            retrievals=tuple(self._retrievals),
+            rejected=tuple(self._rejected),
+            dropped=tuple(self._dropped),
+            sources=tuple(_distinct(passage for passage in retrieved if passage.source in cited)),
+            usage=self._drafter.usage,
+            finish_reason=self._drafter.finish_reason,
+        )
+
+
+def _distinct(passages: Iterable[Passage]) -> list[Passage]:
+    """The same passage has another score for each query."""
+    return list({(passage.source, passage.titled_text): passage for passage in passages}.values())

@@ -1,0 +1,39 @@
+"""Model back ends. Each loads its libraries only when it is chosen."""
+
+import logging
+from importlib.util import find_spec
+
+from kb_adapter.errors import QuCoError, needs_extra
+from quco.generate.models.function import FunctionModel, ModelFunction
+from quco.generate.models.model import Model
+from quco.settings import Settings
+
+__all__ = ["DEFAULT_MODEL", "ModelFunction", "open_model"]
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "allenai/OLMo-2-0425-1B-Instruct"
+
+
+def open_model(ready: Model | ModelFunction | None, settings: Settings) -> Model:
+    """The user's own model or function, or else the one that the settings name."""
+    if isinstance(ready, Model):
+        return ready
+    if callable(ready):
+        return FunctionModel(ready)
+    if ready is not None:
+        raise QuCoError("model must be a name, a function, or an object with stream(request)")
+    if settings.base_url is not None:
+        from quco.generate.models.server import ServerModel
+
+        return ServerModel(settings.base_url, settings)
+    name = settings.model or DEFAULT_MODEL
+    if find_spec(settings.backend):
+        log.info("Loading %s (downloaded on first use)", name)
+    if settings.backend == "vllm":
+        with needs_extra("vllm", "Running vLLM in process"):
+            from quco.generate.models.vllm import VLLMModel
+        return VLLMModel.load(name)
+    with needs_extra("local", "Running a model in process (without --base-url)"):
+        from quco.generate.models.transformers import TransformersModel
+    return TransformersModel.load(name)

@@ -1,0 +1,40 @@
+"""What every model back end answers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+from kb_adapter.errors import QuCoError
+from quco.concurrency import Cancellation
+from quco.generate.prompt import Message
+
+
+class ModelError(QuCoError):
+    """The model could not be loaded or reached, or failed while it was answering."""
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    prefix: str = ""  # the start of the answer, which the model continues
+    max_tokens: int = 1024
+    temperature: float = 0.0
+    cancellation: Cancellation = field(default_factory=Cancellation)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    text: str
+    tokens: int = 1
+    prompt_tokens: int | None = None  # on any one chunk, if known
+    finish_reason: str | None = None
+
+
+@runtime_checkable
+class Model(Protocol):
+    def stream(self, request: Request) -> Iterable[Chunk]:
+        """The text after `request.prefix`. A generator is closed when the rest is not wanted."""
+
+
+def estimate_tokens(characters: int) -> int:
+    return (characters + 3) // 4

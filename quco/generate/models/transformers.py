@@ -1,0 +1,149 @@
+"""A Transformers model in this process."""
+
+import threading
+from collections import deque
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from quco.generate.models.model import Chunk, ModelError, Request
+from quco.generate.models.templates import ChatTemplate, room_to_answer
+
+_CACHES_KEPT = 4
+_PREFILL_TOKENS = 512  # a step; bounds memory, and how long other calls and a cancellation wait
+
+
+@dataclass(eq=False)
+class _Memory:
+    """A KV cache and the tokens that it has seen."""
+
+    ids: list[int] = field(default_factory=list)
+    cache: Any = None
+
+    def shared_with(self, prompt: list[int]) -> int:
+        # The prompt's last token must run again, to give the logits of the next.
+        pairs = zip(self.ids, prompt[:-1], strict=False)
+        different = (index for index, (seen, wanted) in enumerate(pairs) if seen != wanted)
+        return next(different, min(len(self.ids), len(prompt) - 1))
+
+
+class TransformersModel:
+    """Concurrent calls take turns token by token, each with a KV cache of its own."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self._model, self._tokenizer = model.eval(), tokenizer
+        self._template = ChatTemplate(tokenizer)
+        self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        configured = model.generation_config.eos_token_id
+        self._end_ids = {tokenizer.eos_token_id}
+        self._end_ids.update(configured if isinstance(configured, list) else [configured])
+        self._lock = threading.RLock()
+        self._idle: deque[_Memory] = deque(maxlen=_CACHES_KEPT)
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        accelerator = torch.accelerator.current_accelerator(check_available=True)
+        # Without instructions for it, bfloat16 is several times slower than float32 on a CPU.
+        fast_bfloat16 = accelerator or getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            model = AutoModelForCausalLM.from_pretrained(
+                name,
+                dtype="auto" if fast_bfloat16 else torch.float32,
+                device_map="auto" if accelerator else None,
+                use_safetensors=True,  # the other format is a pickle
+                trust_remote_code=False,
+            )
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise ModelError(f"cannot load the model '{name}': {cause}") from error
+        return cls(model, tokenizer)
+
+    def stream(self, request: Request) -> Generator[Chunk]:
+        with self._lock:
+            prompt = self._template.token_ids(request)
+            room = room_to_answer(len(prompt), self._context, request.max_tokens)
+            memory = self._recall(prompt)
+        pending = prompt[len(memory.ids) :]
+        text = _Detokenizer(self._tokenizer, prompt)
+        try:
+            yield Chunk("", 0, prompt_tokens=len(prompt))
+            for _ in range(room):
+                token = _choose(self._logits(memory, pending, request), request.temperature)
+                if token in self._end_ids:
+                    yield Chunk("", finish_reason="stop")
+                    return
+                yield Chunk(text.add(token))
+                pending = [token]
+            yield Chunk("", 0, finish_reason="length")
+        finally:
+            with self._lock:
+                self._idle.append(memory)
+
+    def _recall(self, prompt: list[int]) -> _Memory:
+        """The idle cache that shares most with the prompt, cut back to what is shared."""
+        memory = max(self._idle, key=lambda idle: idle.shared_with(prompt), default=None)
+        if memory is None or not (shared := memory.shared_with(prompt)):
+            return _Memory()
+        self._idle.remove(memory)
+        if surplus := len(memory.ids) - shared:
+            try:
+                memory.cache.crop(-surplus)
+            except (
+                AttributeError,
+                RuntimeError,
+                ValueError,
+            ):  # recurrent, or past a sliding window
+                return _Memory()
+            del memory.ids[shared:]
+        return memory
+
+    def _logits(self, memory: _Memory, ids: list[int], request: Request) -> torch.Tensor:
+        for start in range(0, len(ids), _PREFILL_TOKENS):
+            request.cancellation.check()
+            step = ids[start : start + _PREFILL_TOKENS]
+            # Until the step has succeeded, the cache is not what `ids` says.
+            seen, memory.ids = memory.ids, []
+            with self._lock, torch.inference_mode():
+                output = self._model(
+                    input_ids=torch.tensor([step], device=self._model.device),
+                    past_key_values=memory.cache,
+                    use_cache=True,
+                    logits_to_keep=1,
+                )
+            seen += step
+            memory.ids, memory.cache = seen, output.past_key_values
+        logits: torch.Tensor = output.logits[0, -1].float()
+        return logits
+
+
+def _choose(logits: torch.Tensor, temperature: float) -> int:
+    if temperature < 1e-5:
+        return int(logits.argmax())
+    return int(torch.multinomial(torch.softmax(logits / temperature, dim=-1), 1))
+
+
+class _Detokenizer:
+    """A token's text depends on the one before, and a character may take several tokens."""
+
+    def __init__(self, tokenizer: Any, prompt: list[int]) -> None:
+        self._tokenizer = tokenizer
+        self._shown, self._waiting = prompt[-4:], list[int]()
+
+    def add(self, token: int) -> str:
+        self._waiting.append(token)
+        before, after = self._decode(self._shown), self._decode(self._shown + self._waiting)
+        if after.endswith("\ufffd") and len(self._waiting) < 8:
+            return ""
+        self._shown, self._waiting = self._waiting, []
+        return after[len(before) :]
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(
+            self._tokenizer.decode(
+                ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        )

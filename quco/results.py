@@ -1,0 +1,71 @@
+"""What an answer is made of. `model_dump_json()` of these is what `--json` prints."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from kb_adapter import Passage
+
+Status = Literal["supported", "unsupported", "unknown", "unchecked"]
+
+_WORST_FIRST: tuple[Status, ...] = ("unsupported", "unknown", "supported", "unchecked")
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=_WORST_FIRST.index, default="unchecked")
+
+
+class _Result(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Entity(_Result):
+    name: str
+    count: int | None  # None where no corpus could be asked
+
+
+class Claim(_Result):
+    head: str
+    relation: str
+    tail: str
+    status: Status
+    count: int | None = None  # co-occurrences found; None where no corpus could be asked
+    source: str | None = None  # where the evidence stands, if that is known
+
+
+class Sentence(_Result):
+    """`text` is `answer.text[start:end]`. A rejected draft has the offsets it would have had."""
+
+    text: str
+    start: int
+    end: int
+    status: Status
+    claims: tuple[Claim, ...] = ()
+
+
+class Retrieval(_Result):
+    query: str
+    reason: str
+    passages: tuple[Passage, ...]
+
+
+class Usage(_Result):
+    """Summed over all model calls, rejected drafts included."""
+
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    model_calls: int = 0
+    exact: bool = True  # False where a model did not report its tokens and they are estimated
+
+
+class Answer(_Result):
+    text: str
+    sentences: tuple[Sentence, ...]
+    entities: tuple[Entity, ...]
+    retrievals: tuple[Retrieval, ...]
+    rejected: tuple[Sentence, ...]
+    dropped: tuple[Sentence, ...]
+    sources: tuple[Passage, ...]
+    usage: Usage
+    finish_reason: str  # "stop", "length", or what else the server said

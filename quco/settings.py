@@ -1,0 +1,90 @@
+"""Settings: arguments win over `QUCO_*` variables, which win over `./quco.toml`."""
+
+import os
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.files import read_text
+
+SETTINGS_FILE = Path("quco.toml")
+_MAX_FILE_CHARS = 1_000_000
+
+Continuation = Literal["auto", "flags", "prefill", "instruct"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str | None = None
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+    backend: Literal["transformers", "vllm"] = "transformers"
+    continuation: Continuation = "auto"
+    temperature: float = Field(0.0, ge=0, le=2)
+    timeout: float = Field(300.0, gt=0, le=86_400)
+
+    kb: str | None = None
+    corpus: tuple[str, ...] = ()
+
+    preset: Literal["default", "paper"] = "default"
+    entity_threshold: int = Field(1000, ge=0)
+    cooccurrence_threshold: int = Field(1, ge=1)
+    window: int = Field(1000, ge=1)
+    on_unsupported: Literal["flag", "hedge", "drop"] = "flag"
+    hedge: str = "(I found no evidence for this.)"
+
+    top_k: int = Field(3, ge=1)
+    max_passages: int = Field(6, ge=1)
+    max_repairs: int = Field(4, ge=0)
+    max_tokens: int = Field(1024, ge=1)
+
+    @field_validator("model", "kb", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: object) -> object:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @field_validator("corpus", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        many = value if isinstance(value, list | tuple) else [value]
+        return tuple(map(cls._path_as_text, many))
+
+    @classmethod
+    def load(cls, **arguments: Any) -> Self:
+        """Gather the settings from all three places. An argument of `None` is not set."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        layers = {"": given, " in the environment": _from_environment()}
+        layers[f" in {SETTINGS_FILE}"] = _from_file()
+        try:
+            return cls(**{k: v for layer in reversed(layers.values()) for k, v in layer.items()})
+        except ValidationError as error:
+            first = error.errors()[0]
+            name, problem = str(first["loc"][0]), first["msg"]
+            if first["type"] == "extra_forbidden":
+                similar = get_close_matches(name, cls.model_fields, n=1)
+                problem = "no such setting" + "".join(f"; did you mean '{s}'?" for s in similar)
+            origin = next(origin for origin, layer in layers.items() if name in layer)
+            raise QuCoError(f"setting '{name}'{origin}: {problem}") from None
+
+
+def _from_environment() -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name in Settings.model_fields:
+        if value := os.environ.get(f"QUCO_{name.upper()}"):
+            found[name] = [part.strip() for part in value.split(",")] if name == "corpus" else value
+    return found
+
+
+def _from_file() -> dict[str, Any]:
+    if not SETTINGS_FILE.exists():
+        return {}
+    try:
+        table = tomllib.loads(read_text(SETTINGS_FILE, _MAX_FILE_CHARS))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise QuCoError(f"{SETTINGS_FILE}: not valid TOML: {error}") from None
+    return {name.lower().replace("-", "_"): value for name, value in table.items()}
