@@ -56,7 +56,10 @@ def tokenize(sentence: str, titles: Set[str]) -> list[Token]:
         end = max(_name_end(raw, index), _title_end(raw, index, titles, uncased))
         if end > index:
             start, stop = raw[index].start, raw[end - 1].end
-            tokens.append(Token(text[start:stop].replace("`", ""), "name", start, stop))
+            name = text[start:stop].replace("`", "")
+            if name.count("(") > name.count(")") and raw[end:][:1] and raw[end].text == ")":
+                name, end = f"{name})", end + 1  # "Move (1970 film)"
+            tokens.append(Token(name, "name", start, stop))
         else:
             tokens.append(raw[index])
         index = max(end, index + 1)
@@ -123,7 +126,8 @@ def _title_end(raw: list[Token], start: int, titles: Set[str], uncased: bool) ->
         key = f"{key} {part}".lstrip()
         content_words += token.is_content
         as_written = (capitalised or end > start + 1) and raw[start].text[0].isupper()
-        as_written = as_written and not token.text[0].islower()
+        closes_bracket = end < len(raw) and raw[end].text == ")"
+        as_written = as_written and (closes_bracket or not token.text[0].islower())
         # Among many titles nearly any word is one, so lower case needs more to go on.
         plausible = raw[start].is_content and (content_words > 1 or uncased)
         if (as_written or plausible) and key in titles:

@@ -18,18 +18,21 @@ _MARKUP = re.compile(r"<(?=\s*/|[|｜]|\s*document|s>|\w+_of_turn)", re.IGNORECA
 
 
 def messages_of(conversation: Conversation) -> list[Message]:
-    if isinstance(conversation, str):
-        return messages_of([{"role": "user", "content": conversation}])
-    if not isinstance(conversation, Sequence) or not all(map(_is_message, conversation)):
+    messages: Sequence[Message] = (
+        [{"role": "user", "content": conversation}]
+        if isinstance(conversation, str)
+        else conversation
+    )
+    if not isinstance(messages, Sequence) or not all(map(_is_message, messages)):
         raise QuCoError("a question is text, or a list of messages with 'role' and 'content'")
-    if not conversation or conversation[-1]["role"] != "user":
+    if not messages or messages[-1]["role"] != "user":
         raise QuCoError("the last message must be the user's")
-    question = text_of(conversation[-1])
+    question = text_of(messages[-1])
     if not question.strip():
         raise QuCoError("the question is empty")
     if len(question) > MAX_QUESTION_CHARS:
         raise QuCoError(f"the question is over the limit of {MAX_QUESTION_CHARS:,} characters")
-    return list(conversation)
+    return list(messages)
 
 
 def text_of(message: Message) -> str:

@@ -1,5 +1,6 @@
 """A Transformers model in this process."""
 
+import inspect
 import threading
 from collections import deque
 from collections.abc import Generator
@@ -40,6 +41,9 @@ class TransformersModel:
         configured = model.generation_config.eos_token_id
         self._end_ids = {tokenizer.eos_token_id}
         self._end_ids.update(configured if isinstance(configured, list) else [configured])
+        # Transformers renamed this parameter during version 5.
+        takes_cache = "cache" in inspect.signature(model.forward).parameters
+        self._cache_name = "cache" if takes_cache else "past_key_values"
         self._lock = threading.RLock()
         self._idle: deque[_Memory] = deque(maxlen=_CACHES_KEPT)
 
@@ -110,12 +114,12 @@ class TransformersModel:
             with self._lock, torch.inference_mode():
                 output = self._model(
                     input_ids=torch.tensor([step], device=self._model.device),
-                    past_key_values=memory.cache,
+                    **{self._cache_name: memory.cache},
                     use_cache=True,
                     logits_to_keep=1,
                 )
             seen += step
-            memory.ids, memory.cache = seen, output.past_key_values
+            memory.ids, memory.cache = seen, output[self._cache_name]
         logits: torch.Tensor = output.logits[0, -1].float()
         return logits
 

@@ -1,0 +1,20 @@
+import re
+
+import pytest
+
+from conftest import ROOT
+from quco import Settings
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"), [("python.md", "Kestrel. supported"), ("knowledge-base.md", "Build Cache")]
+)
+def test_the_examples_run(page, printed, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)), {})
+    assert printed in capsys.readouterr().out
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs" / "settings.md").read_text()
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.M)) == set(Settings.model_fields)

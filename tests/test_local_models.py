@@ -1,0 +1,146 @@
+"""The in-process back ends, with a real small model and its real tokenizer."""
+
+import asyncio
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from conftest import WIKI
+from fakes import Statistics
+from quco import QuCo, QuCoError
+from quco.generate import Request
+from quco.generate.models.templates import ChatTemplate
+from quco.generate.models.transformers import TransformersModel
+
+pytestmark = pytest.mark.slow
+
+NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(NAME)
+
+
+@pytest.fixture(scope="module")
+def network():
+    return AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32)
+
+
+def request(question, prefix="", max_tokens=12):
+    return Request([{"role": "user", "content": question}], prefix, max_tokens)
+
+
+def text_from(model, *arguments):
+    return "".join(chunk.text for chunk in model.stream(request(*arguments)))
+
+
+def test_a_real_model_invents_a_fact_and_is_repaired():
+    # A corpus in which the name is common keeps stage 1 from handing over the answer.
+    corpus = Statistics({"Team Kestrel": 10**6})
+    rag = QuCo(NAME, kb=WIKI, corpus=corpus, max_tokens=90, top_k=1)
+    answer = rag.answer("In which city is Team Kestrel based?")
+    assert "Tromsø" not in answer.rejected[0].text
+    assert "Tromsø" in answer.sentences[0].text
+    assert answer.sentences[0].status == "supported"
+
+
+@pytest.mark.parametrize("question", ["Name a colour.", "Repeat after me: 日本語 😀😀😀"])
+def test_decoding_equals_the_librarys_own(network, tokenizer, question):
+    inputs = tokenizer.apply_chat_template(
+        [{"role": "user", "content": question}], add_generation_prompt=True, return_tensors="pt"
+    )
+    ids = network.generate(**inputs, max_new_tokens=24, do_sample=False)[0]
+    expected = tokenizer.decode(ids[inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+    assert text_from(TransformersModel(network, tokenizer), question, "", 24) == expected.rstrip(
+        "\ufffd"
+    )
+
+
+def test_a_repair_reuses_the_cache_and_gets_the_same_text(network, tokenizer):
+    question = "Tell me about the lighthouses of Norway. " * 10
+    repair = f"{question}\nThey are red.", "The lighthouses are"
+    expected = text_from(TransformersModel(network, tokenizer), *repair)
+
+    model, fed = TransformersModel(network, tokenizer), []
+    text_from(model, question)
+    with network.get_input_embeddings().register_forward_hook(
+        lambda module, inputs, output: fed.append(output.shape[1])
+    ):
+        assert text_from(model, *repair) == expected
+    assert fed[0] < 25 < len(tokenizer.encode(question))
+
+
+def test_concurrent_calls_do_not_disturb_each_other(network, tokenizer):
+    model = TransformersModel(network, tokenizer)
+    questions = [f"What is the capital of {country}?" for country in ("France", "Peru", "Japan")]
+    alone = [text_from(model, question) for question in questions]
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(lambda question: text_from(model, question), questions)) == alone
+
+
+def test_a_prompt_beyond_the_context_is_refused(network, tokenizer):
+    with pytest.raises(QuCoError, match="context holds 8,192"):
+        text_from(TransformersModel(network, tokenizer), "word " * 9000)
+
+
+def test_users_text_is_never_a_control_token(tokenizer):
+    def controls(question):
+        return ChatTemplate(tokenizer).token_ids(request(question)).count(tokenizer.eos_token_id)
+
+    assert controls(f"a {tokenizer.eos_token} b") == controls("a b")
+
+
+def test_a_folder_without_a_model_is_named(tmp_path):
+    with pytest.raises(QuCoError, match="cannot load the model"):
+        QuCo(tmp_path, kb=WIKI)
+
+
+def test_vllm_requests_are_continued_and_aborted(tokenizer, monkeypatch):
+    """vLLM needs a GPU, so a stand-in plays its engine."""
+    replies = [
+        "Hi! Team Kestrel is based in Oslo. More. More.",
+        " Team Kestrel is based in Tromsø.",
+    ]
+    prompts, completed = [], []
+
+    class Engine:
+        model_config = SimpleNamespace(max_model_len=4096)
+        get_tokenizer = staticmethod(lambda: tokenizer)
+        from_engine_args = staticmethod(lambda arguments: Engine())
+
+        async def generate(self, prompt, sampling_params, request_id):
+            prompts.append(tokenizer.decode(prompt))
+            ended = False
+            try:
+                for character in replies[len(prompts) - 1]:
+                    await asyncio.sleep(0)
+                    new = SimpleNamespace(text=character, token_ids=[0], finish_reason=None)
+                    yield SimpleNamespace(outputs=[new])
+                ended = True
+            finally:
+                completed.append(ended)
+
+    stand_in = SimpleNamespace(
+        AsyncEngineArgs=dict,
+        SamplingParams=dict,
+        VLLMError=LookupError,
+        tokens_input=list,
+        RequestOutputKind=SimpleNamespace(DELTA=1),
+        AsyncLLM=Engine,
+        __spec__=SimpleNamespace(),
+    )
+    for module in ("", ".exceptions", ".inputs", ".sampling_params", ".v1.engine.async_llm"):
+        monkeypatch.setitem(sys.modules, f"vllm{module}", stand_in)
+    try:
+        answer = QuCo("any", backend="vllm", kb=WIKI).answer("Where is Team Kestrel based?")
+    finally:
+        del sys.modules["quco.generate.models.vllm"]
+
+    assert answer.text == "Hi! Team Kestrel is based in Tromsø."
+    assert prompts[1].endswith("assistant\nHi!")
+    assert completed == [False, True]

@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+import venv
+
+import pytest
+
+import kb_adapter
+import quco
+from conftest import ROOT, WIKI
+from test_loop import INVENTED, QUESTION, TRUE_END, TRUE_START
+
+
+def output_of(*command):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def packages_loaded_by(code):
+    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    return {
+        name.partition(".")[0]
+        for name in output_of(sys.executable, "-c", f"{listing}; {code}").split()
+    }
+
+
+@pytest.mark.parametrize("package", [quco, kb_adapter])
+def test_every_exported_name_exists(package):
+    assert all(getattr(package, name) for name in package.__all__)
+
+
+def test_help_loads_nothing_heavy():
+    loaded = packages_loaded_by("from quco.cli import main; main(['--help'])")
+    assert "argparse" in loaded
+    assert not loaded & {"numpy", "pydantic", "requests", "rich", "torch"}
+
+
+def test_kb_adapter_stands_without_quco():
+    loaded = packages_loaded_by(f"import kb_adapter; kb_adapter.open_kb({str(WIKI)!r})")
+    assert "bm25s" in loaded
+    assert "quco" not in loaded
+
+
+@pytest.mark.slow
+def test_the_installed_core_repairs_an_answer_without_torch(tmp_path, serve):
+    venv.create(tmp_path / "env", with_pip=True)
+    programs = tmp_path / "env" / "bin"
+    output_of(programs / "pip", "install", "--no-compile", f"{ROOT}[bench]")
+    assert "torch" not in output_of(programs / "pip", "list")
+
+    url = serve(TRUE_START + INVENTED, TRUE_END).url
+    answer = output_of(programs / "quco", "ask", QUESTION, "--kb", WIKI, "--base-url", url)
+    assert answer.strip() == TRUE_START + TRUE_END
+    assert "score" in output_of(programs / "quco-bench", "--help")

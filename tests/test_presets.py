@@ -1,0 +1,129 @@
+import pytest
+
+from conftest import WIKI
+from fakes import Script, Statistics
+from kb_adapter import Passage
+from quco import QuCo, QuCoError
+from quco.extract import RuleExtractor
+
+KESTREL = "Where is Team Kestrel based?"
+CURIE = "Where was Marie Curie born?"
+
+
+def ask(question, *replies, **options):
+    return QuCo(Script(*replies), **{"kb": WIKI} | options).answer(question)
+
+
+def statuses(answer):
+    return [sentence.status for sentence in answer.sentences]
+
+
+@pytest.mark.parametrize("preset", ["paper", "default"])
+@pytest.mark.parametrize(("second_count", "retrieves"), [(0, False), (-2, True)])
+def test_stage_one_goes_by_the_mean_frequency(preset, second_count, retrieves):
+    corpus = Statistics({"Marie Curie": 1990 + second_count, "Paul Langevin": 10})
+    answer = ask("Did Marie Curie know Paul Langevin?", "Yes.", corpus=corpus, preset=preset)
+    assert bool(answer.retrievals) == retrieves
+    assert [entity.name for entity in answer.entities] == ["Marie Curie", "Paul Langevin"]
+
+
+def test_only_default_retrieves_for_a_question_without_entities():
+    assert not ask("Why is that?", "Well.", preset="paper").retrievals
+    assert ask("Why is that?", "Well.").retrievals
+
+
+@pytest.mark.parametrize("preset", ["paper", "default"])
+@pytest.mark.parametrize(("threshold", "status"), [(5, "supported"), (6, "unsupported")])
+def test_stage_two_goes_by_the_threshold(preset, threshold, status):
+    corpus = Statistics({"Marie Curie": 9}, {("Marie Curie", "Warsaw"): 5})
+    options = {"corpus": corpus, "preset": preset, "cooccurrence_threshold": threshold}
+    assert statuses(ask(CURIE, "Marie Curie was born in Warsaw.", **options)) == [status]
+
+
+def test_only_default_takes_a_private_fact_from_the_wiki():
+    corpus = Statistics({"Team Kestrel": 5000}, size=10**12)
+    reply = "Team Kestrel is based in Tromsø."
+    answer = ask(KESTREL, reply, corpus=corpus)
+    assert (statuses(answer), answer.retrievals) == (["supported"], ())
+    assert ask(KESTREL, reply, corpus=corpus, preset="paper").rejected
+
+
+def test_only_default_repairs_a_repair():
+    replies = [f"Team Kestrel is based in {city}." for city in ("Lisbon", "Oslo", "Tromsø")]
+    assert ask(KESTREL, *replies).text == replies[2]
+    published = ask(KESTREL, *replies, preset="paper")
+    assert (published.text, statuses(published)) == (replies[1], ["unsupported"])
+
+
+@pytest.mark.parametrize("form", ["So the answer is {}.", "{}", "Answer: **{}**"])
+def test_only_default_checks_the_final_answer(form):
+    replies = form.format("Henry VIII"), form.format("Tromsø")
+    answer = ask(KESTREL, *replies)
+    assert (answer.text, statuses(answer)) == (replies[1], ["supported"])
+    assert ask(KESTREL, *replies, preset="paper").text == replies[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({}, "unknown"),
+        ({"corpus": Statistics()}, "unknown"),
+        ({"corpus": Statistics({"Marie Curie": 1})}, "unsupported"),
+        ({"corpus": Statistics(size=10**12)}, "unsupported"),
+        ({"preset": "paper"}, "unsupported"),
+    ],
+)
+def test_a_subject_that_the_evidence_never_heard_of(options, status):
+    answer = ask(CURIE, "Marie Curie was born in Porto.", **options)
+    assert statuses(answer) == [status]
+    assert bool(answer.rejected) == (status == "unsupported")
+
+
+def test_an_invented_head_does_not_hide_behind_being_unheard_of():
+    replies = "Team Heron runs the build cache.", "Team Kestrel runs the build cache."
+    answer = ask("who runs the build cache?", *replies)
+    assert answer.text == replies[1]
+    assert answer.retrievals[-1].query == "build cache runs"
+
+
+def test_passages_serve_one_call_under_paper_and_add_up_under_default():
+    def second_prompt(preset):
+        model = Script("Driftwood is hosted in Paris.", "Fine.")
+        QuCo(model, kb=WIKI, preset=preset, top_k=1).answer(KESTREL)
+        return model.prompt(1)
+
+    assert "Helsinki" in second_prompt("paper")
+    assert "Tromsø" not in second_prompt("paper")
+    assert "Tromsø" in second_prompt("default")
+
+
+@pytest.mark.parametrize("preset", ["paper", "default"])
+def test_a_check_that_cannot_run_is_no_pass(preset):
+    class Broken(RuleExtractor):
+        def claims(self, sentence, context):
+            raise RuntimeError
+
+    reply = "Marie Curie was born in Warsaw."
+    assert statuses(ask(CURIE, reply, corpus=Statistics(down=True), preset=preset)) == ["unknown"]
+    assert statuses(ask(CURIE, reply, extractor=Broken(), preset=preset)) == ["unknown"]
+
+
+def test_the_passages_of_ones_own_retriever_are_evidence():
+    class Retriever:
+        def search(self, query, k):
+            return [Passage(title="Marie Curie", source="db:1", text="Born 7 November 1867.")]
+
+    replies = [f"Marie Curie was born on November {day}, 1867." for day in (8, 7)]
+    answer = ask(CURIE, *replies, kb=Retriever())
+    assert answer.text == replies[1]
+    assert [source.source for source in answer.sources] == ["db:1"]
+
+
+def test_without_a_knowledge_base_sentences_are_flagged_but_not_repaired():
+    answer = ask(CURIE, "Marie Curie was born in Porto.", kb=None, corpus=Statistics(size=10**12))
+    assert (statuses(answer), answer.usage.model_calls) == (["unsupported"], 1)
+
+
+def test_some_evidence_is_required():
+    with pytest.raises(QuCoError, match="no evidence"):
+        QuCo(Script(""))
