@@ -49,6 +49,7 @@ def test_the_relation_is_the_words_between():
         ("Ada's father was Lord Byron.", [("Ada", "Lord Byron")]),
         ("Born in Ulm, Einstein moved to Bern.", [("Einstein", "Ulm"), ("Einstein", "Bern")]),
         ("According to Britannica, Verdi died in Milan.", [("Verdi", "Milan")]),
+        ("The document states that Verdi died in Milan.", [("Verdi", "Milan")]),
         ("Verdi wrote Aida and Otello.", [("Verdi", "Aida"), ("Verdi", "Otello")]),
         ("Verdi wrote Aida and Bizet wrote Carmen.", [("Verdi", "Aida"), ("Bizet", "Carmen")]),
         ("Aida is by Verdi, who died in Milan.", [("Aida", "Verdi"), ("Verdi", "Milan")]),

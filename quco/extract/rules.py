@@ -21,6 +21,11 @@ _COMPARISON = re.compile(
     r"(?<!more )(?<!less )(?<!fewer )\bthan\b|\bthe same\b|\b(?:earlier|later|first)\W*$",
     re.IGNORECASE,
 )
+_REPORTING = re.compile(
+    r"\A(?:(?!\bnot?\b|\bnone\b|n't).){0,80}?"
+    r"\b(?:state|say|show|indicate|mention|note|confirm|suggest)s? that\b",
+    re.IGNORECASE,
+)
 _QUALIFIER = re.compile(r"(?<=\w) \([^()]*\)")
 _SUBJECT_MATTER = frozenset({"film", "movie", "song", "book", "album", "novel", "series"})
 
@@ -57,6 +62,7 @@ class RuleExtractor:
             return reasons + _answer(tokenize(sentence[marker.end() :], self._titles), context)
         if _COMPARISON.search(sentence):
             return []
+        sentence = _REPORTING.sub("", sentence)
         found: list[Triple] = []
         subject = None
         for clause in clauses_of(tokenize(sentence, self._titles)):
