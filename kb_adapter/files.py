@@ -47,11 +47,33 @@ def kind_of(path: Path) -> str:
     return plain_name(path).suffix.lower()
 
 
+class Meter:
+    """Tells how many bytes have been read from disk, of the files that it was shown."""
+
+    def __init__(self) -> None:
+        self._finished = 0
+        self._file: IO[bytes] | None = None
+
+    @property
+    def bytes_read(self) -> int:
+        return self._finished + (self._file.tell() if self._file else 0)
+
+    def add(self, path: Path) -> None:
+        self._finished += path.stat().st_size
+
+    @contextmanager
+    def watching(self, file: IO[bytes], path: Path) -> Iterator[None]:
+        self._file = file if file.seekable() else None
+        yield
+        self._file = None
+        self.add(path)
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path, meter: Meter | None = None) -> Iterator[IO[bytes]]:
     """The file's content, decompressed where it is gzip or zstd."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, (meter or Meter()).watching(file, path):
             magic = file.peek(4)[:4]
             if magic.startswith(b"\x1f\x8b"):
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=file))
@@ -65,9 +87,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_text(path: Path, meter: Meter | None = None) -> Iterator[IO[str]]:
     """The file's text, with every kind of line end turned into a line feed."""
-    with open_bytes(path) as content:
+    with open_bytes(path, meter) as content:
         buffered = io.BufferedReader(cast(io.RawIOBase, content), _SAMPLE_BYTES)
         encoding = _encoding(buffered.peek(_SAMPLE_BYTES), path)
         yield io.TextIOWrapper(buffered, encoding, errors="quco-windows")

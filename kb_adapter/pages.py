@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kb_adapter.errors import QuCoError
-from kb_adapter.files import kind_of, plain_name, read_text
+from kb_adapter.files import Meter, kind_of, open_text, plain_name, read_text
 from kb_adapter.records import Record, read_records
 
 log = logging.getLogger(__name__)
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 MARKDOWN_KINDS = {".md", ".markdown", ".mdx"}
 PAGE_KINDS = MARKDOWN_KINDS | {".txt"}
 MAX_PAGE_CHARS = 10_000_000
+_TEXT_PAGE_CHARS = 9_000_000
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,19 @@ def files_under(folder: Path, kinds: Collection[str]) -> list[Path]:
     return found
 
 
-def read_pages(path: Path) -> Iterator[Page]:
+def read_pages(path: Path, meter: Meter | None = None) -> Iterator[Page]:
     """The pages in one file: itself if it is Markdown or text, or else one for each record."""
-    if kind_of(path) not in PAGE_KINDS:
-        yield from map(_page_of, read_records(path))
-        return
-    text = read_text(path, MAX_PAGE_CHARS)
     if kind_of(path) in MARKDOWN_KINDS:
         from kb_adapter.markdown import parse_page
 
-        yield parse_page(text, path)
+        yield parse_page(read_text(path, MAX_PAGE_CHARS), path)
+    elif kind_of(path) in PAGE_KINDS:
+        with open_text(path, meter) as file:
+            # A dump of many texts in one file becomes several pages, cut at line ends.
+            while text := file.read(_TEXT_PAGE_CHARS) + file.readline(_TEXT_PAGE_CHARS // 10):
+                yield Page(plain_name(path).stem, str(path), (Section("", text),))
     else:
-        yield Page(plain_name(path).stem, str(path), (Section("", text),))
+        yield from map(_page_of, read_records(path, meter))
 
 
 def read_wiki(files: list[Path]) -> Iterator[Page]:
@@ -76,5 +78,7 @@ def _page_of(record: Record) -> Page:
     if not title and "contents" in record.fields and "\n" in text:  # FlashRAG's layout
         title, text = text.split("\n", 1)
         title = title.strip('" ')
+    if len(title) + len(text) > MAX_PAGE_CHARS:
+        raise record.error(f"the text is over the limit of {MAX_PAGE_CHARS:,} characters")
     source = record.text("url", default="") or f"{record.path}:{record.line}"
     return Page(title, source, (Section("", text),))

@@ -1,20 +1,24 @@
-"""Streams the records of a JSON, JSON Lines or table file, each with the line it starts on."""
+"""Streams the records of a JSON, JSON Lines, table or Parquet file, each with its line."""
 
 import csv
+import io
 import itertools
 import json
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import kind_of, open_text
+from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.files import Meter, kind_of, open_bytes, open_text
 
 MAX_RECORD_CHARS = 64_000_000
-JSON_KINDS = {".json", ".jsonl", ".ndjson"}
-TABLE_KINDS = {".tsv", ".csv"}
+_TABLE_KINDS = {".tsv", ".csv"}
+RECORD_KINDS = {".json", ".jsonl", ".ndjson", ".parquet", *_TABLE_KINDS}
 
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1a]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -39,6 +43,8 @@ class Record:
                 value = " ".join(value)
             if isinstance(value, list | dict):
                 raise self.error(f"'{name}' must be text")
+            if isinstance(value, bytes):
+                return value.decode(errors="quco-windows")
             if value is not None:
                 return _encodable(str(value))
         if default is None:
@@ -47,13 +53,37 @@ class Record:
         return default
 
 
-def read_records(path: Path) -> Iterator[Record]:
-    with open_text(path) as file:
-        rows = _table_rows(file, path) if kind_of(path) in TABLE_KINDS else _json_values(file, path)
-        for line, row in rows:
-            if not isinstance(row, dict):
-                raise QuCoError(f"{path}:{line}: expected an object, found {type(row).__name__}")
-            yield Record(path, line, {name.strip().lower(): row[name] for name in row})
+def read_records(path: Path, meter: Meter | None = None) -> Iterator[Record]:
+    for line, row in _rows(path, meter):
+        if not isinstance(row, dict):
+            raise QuCoError(f"{path}:{line}: expected an object, found {type(row).__name__}")
+        yield Record(path, line, {name.strip().lower(): row[name] for name in row})
+
+
+def _rows(path: Path, meter: Meter | None) -> Iterator[tuple[int, Any]]:
+    if kind_of(path) == ".parquet":
+        with open_bytes(path, meter) as content:
+            yield from enumerate(_parquet_rows(content, path), 1)
+    else:
+        with open_text(path, meter) as file:
+            yield from (_table_rows if kind_of(path) in _TABLE_KINDS else _json_values)(file, path)
+
+
+def _parquet_rows(content: IO[bytes], path: Path) -> Iterator[dict[str, Any]]:
+    with needs_extra("parquet", f"Reading {path}"):
+        import pyarrow.parquet
+
+    with ExitStack() as stack:
+        if not isinstance(content, io.BufferedReader):  # Parquet is read from its end
+            unpacked = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(content, unpacked)
+            content = unpacked
+        try:
+            table = pyarrow.parquet.ParquetFile(content, buffer_size=1 << 20, pre_buffer=False)
+            for batch in table.iter_batches(256, use_threads=False):
+                yield from batch.to_pylist()
+        except (pyarrow.ArrowException, UnicodeDecodeError) as error:
+            raise QuCoError(f"{path}: not valid Parquet: {error}") from error
 
 
 def _encodable(text: str) -> str:

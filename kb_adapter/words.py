@@ -11,11 +11,19 @@ UNSPACED = (
 )
 # Accents, vowel points and invisible joiners: part of a word, but not of its identity.
 _IGNORED = "\u00ad\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u200c\u200d"
-_INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not letters to `re`
-_VOICING = "\u3099\u309a\uff9e\uff9f"
-_LETTERS = f"[^\\W_{UNSPACED}]"
+# Vowel signs and voicing marks, which `re` does not take for letters.
+_INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"
+_UNSPACED_SIGNS = (
+    "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ece\u102b-\u103e"
+    "\u17b4-\u17d3\u3099\u309a\uff9e\uff9f"
+)
+_LETTER = f"[^\\W_{UNSPACED}]"
 
-WORD = re.compile(f"{_LETTERS}++(?:[{_IGNORED}{_INDIC}]++{_LETTERS}*+)*+|[{UNSPACED}][{_VOICING}]?")
+WORD = re.compile(
+    "[a-zA-Z0-9]++(?![^\x00-\x7f])"  # the next line covers this too, at twice the cost
+    f"|{_LETTER}++(?:[{_IGNORED}{_INDIC_SIGNS}]++{_LETTER}*+)*+"
+    f"|[^\\W_][{_UNSPACED_SIGNS}]*+"
+)
 
 _IGNORED_MARKS = re.compile(f"[{_IGNORED}\\s]")
 # Letters that Unicode does not take apart into a base and an accent.
@@ -33,11 +41,13 @@ def fold(word: str) -> str:
 def _fold_unicode(word: str) -> str:
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
     plain = _IGNORED_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)
-    return unicodedata.normalize("NFC", plain)
+    return unicodedata.normalize("NFC", plain) or word
 
 
 def words(text: str) -> list[str]:
     """The folded words of a text; punctuation only separates them."""
+    if text.isascii():
+        return WORD.findall(text.lower())
     return [fold(word) for word in WORD.findall(text)]
 
 

@@ -2,14 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
+
+_AT_ONCE = 16
 
 
 class Cancelled(Exception):
@@ -45,6 +48,30 @@ class Cancellation:
         finally:
             with self._lock:
                 self._interrupts.remove(interrupt)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Run on a thread that never keeps the program from exiting."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="quco-query", daemon=True).start()
+    return future
+
+
+def side_by_side(work: Callable[[U], T], items: Sequence[U]) -> list[T]:
+    """`map` for work that waits on a network."""
+    results: list[T] = []
+    for start in range(0, len(items), _AT_ONCE):
+        first, *rest = items[start : start + _AT_ONCE]
+        futures = [in_background(partial(work, item)) for item in rest]
+        results += [work(first), *(future.result() for future in futures)]
+    return results
 
 
 async def in_thread(items: Generator[T], cancellation: Cancellation) -> AsyncGenerator[T]:

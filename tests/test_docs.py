@@ -11,7 +11,9 @@ from quco import Settings
 )
 def test_the_examples_run(page, printed, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)), {})
+    exec(
+        "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)), {}
+    )
     assert printed in capsys.readouterr().out
 
 

@@ -30,6 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     scoring.add_argument("predictions", type=Path, help="JSON Lines with id and answer")
     _add_data_options(scoring)
     scoring.set_defaults(run=_score)
+
+    index = commands.add_parser("index", help="time our index beside infini-gram's")
+    index.add_argument("--data", required=True, type=Path, metavar="FILE", help="JSON Lines")
+    index.add_argument("--scale", type=positive, metavar="N", help="also index N copies of it")
+    index.add_argument("--json", action="store_true")
+    index.set_defaults(run=_index)
     return run(parser, argv)
 
 
@@ -61,6 +67,14 @@ def _score(arguments: argparse.Namespace) -> int:
     questions = read_questions(arguments.data)[: arguments.limit]
     scores = score(read_predictions(arguments.predictions), questions)
     print(json.dumps(scores) if arguments.json else table("", {arguments.predictions.name: scores}))
+    return 0
+
+
+def _index(arguments: argparse.Namespace) -> int:
+    from quco_bench.index_speed import compare
+
+    rows = compare(arguments.data, arguments.scale)
+    print(json.dumps(rows) if arguments.json else table("", rows))
     return 0
 
 

@@ -8,14 +8,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
 from kb_adapter import open_kb
 from kb_adapter.errors import QuCoError
 from kb_adapter.records import read_records
 from kb_adapter.storage import cache_home, cached_folder, write_atomically, writing_in
 from quco import QuCo, Settings
+from quco.cli.progress import progress_bar
 from quco.generate.models import open_model
 from quco_bench.answering import Answerer
 from quco_bench.datasets import Question, read_questions
@@ -91,16 +89,8 @@ def _predict(answerer: Answerer, questions: Sequence[Question], path: Path) -> l
     done = _finished_predictions(path)
     waiting = [question for question in questions if question.id not in done]
     unwritten: list[dict[str, Any]] = []
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(stderr=True)
-    with (
-        path.open("a") as file,
-        Progress(*columns, console=console, disable=not console.is_terminal) as bar,
-    ):
-        task = bar.add_task(
-            path.stem, total=len(questions), completed=len(questions) - len(waiting)
-        )
-        for question in waiting:
+    with path.open("a") as file, progress_bar(path.stem, len(waiting)) as show:
+        for number, question in enumerate(waiting, 1):
             done[question.id] = prediction = answerer.predict(question)
             # Failures are written once an answer shows that the model itself is there.
             unwritten.append(prediction)
@@ -110,7 +100,7 @@ def _predict(answerer: Answerer, questions: Sequence[Question], path: Path) -> l
                 unwritten.clear()
             elif len(unwritten) in (MAX_FAILURES_IN_A_ROW, len(questions)):
                 raise QuCoError(prediction["error"])
-            bar.advance(task)
+            show(number)
         file.writelines(json.dumps(line) + "\n" for line in unwritten)
     return [done[question.id] for question in questions]
 

@@ -9,7 +9,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "corpus": {
             "metavar": "C",
             "action": "append",
-            "help": "an n-gram index; repeatable (default: the knowledge base)",
+            "help": "an index folder, infinigram:NAME or a URL; repeatable (default: the kb)",
         },
     },
     "model": {

@@ -2,20 +2,27 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from statistics import fmean
+from typing import TypeVar
 
 from kb_adapter.words import contains
+from quco.concurrency import side_by_side
 from quco.evidence import frequency, published_verdict, weighed_verdict
 from quco.extract import Context, Extractor, Triple
 from quco.extract.extractor import ANSWER
 from quco.generate.policy import Opening, Review, Search, Turn
 from quco.infinigram import Corpus
+from quco.infinigram.combined import is_remote
 from quco.results import Claim, Entity, worst
 from quco.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _SENTENCES_REMEMBERED = 8
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class _TwoStages(ABC):
@@ -26,7 +33,9 @@ class _TwoStages(ABC):
 
     def start(self, turn: Turn) -> Opening:
         names = self._extractor.entities(turn.question, turn.history)
-        entities = tuple(Entity(name=name, count=frequency(self._corpus, name)) for name in names)
+        entities = tuple(
+            self._each(lambda name: Entity(name=name, count=frequency(self._corpus, name)), names)
+        )
         counts = [entity.count for entity in entities if entity.count is not None]
         rare = fmean(counts) < self._settings.entity_threshold if counts else None
         reason = self._reason_to_start_with_passages(rare)
@@ -44,10 +53,14 @@ class _TwoStages(ABC):
         except Exception as error:  # any extractor may fail, and that is no pass
             log.warning("The extractor failed with %s", type(error).__name__)
             return Review("unknown")
-        claims = tuple(filter(None, (self._verdict(triple, context, turn) for triple in triples)))
+        verdicts = self._each(lambda triple: self._verdict(triple, context, turn), triples)
+        claims = tuple(filter(None, verdicts))
         failed = [claim for claim in claims if claim.status == "unsupported"]
         search = self._repair(sentence, failed, turn) if failed else None
         return Review(worst(claim.status for claim in claims), claims, search, rewrite=True)
+
+    def _each(self, look_up: Callable[[U], T], items: Sequence[U]) -> list[T]:
+        return side_by_side(look_up, items) if is_remote(self._corpus) else [*map(look_up, items)]
 
     def _reason_to_start_with_passages(self, rare: bool | None) -> str | None:
         """`rare` is None where there was nothing to count."""

@@ -1,6 +1,15 @@
 """Corpus statistics: how often phrases occur, and how often near each other."""
 
-from quco.infinigram.corpus import Corpus, CorpusUnavailable, Count, Term
+from quco.infinigram.corpus import Corpus, CorpusUnavailable, Count, Match, SearchableCorpus, Term
 from quco.infinigram.opening import corpus_of, open_corpus
 
-__all__ = ["Corpus", "CorpusUnavailable", "Count", "Term", "corpus_of", "open_corpus"]
+__all__ = [
+    "Corpus",
+    "CorpusUnavailable",
+    "Count",
+    "Match",
+    "SearchableCorpus",
+    "Term",
+    "corpus_of",
+    "open_corpus",
+]

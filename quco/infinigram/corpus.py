@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from kb_adapter.errors import QuCoError
+from kb_adapter.words import words
 
 #: A phrase, or several spellings of it, any of which counts.
 Term = str | Sequence[str]
+#: A term's spellings by their folded words.
+Phrases = dict[tuple[str, ...], str]
 
 
 class CorpusUnavailable(QuCoError):
@@ -18,6 +21,15 @@ class CorpusUnavailable(QuCoError):
 class Count:
     value: int
     exact: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A document behind a count."""
+
+    title: str
+    source: str
+    snippet: str
 
 
 @runtime_checkable
@@ -32,8 +44,21 @@ class Corpus(Protocol):
         """The number of tokens."""
 
 
+class SearchableCorpus(Corpus, Protocol):
+    """What `open_corpus` gives."""
+
+    def matches(
+        self, *terms: Term, window: int = 1000, limit: int = 3, context: int = 20
+    ) -> list[Match]:
+        """Up to `limit` documents that hold the terms, each with `context` tokens around them."""
+
+
 def spellings_in(term: Term) -> Sequence[str]:
     return (term,) if isinstance(term, str) else term
+
+
+def phrases_of(term: Term) -> Phrases:
+    return {key: text for text in spellings_in(term) if (key := tuple(words(text)))}
 
 
 def total(counts: Iterable[Count]) -> Count:
@@ -43,15 +68,6 @@ def total(counts: Iterable[Count]) -> Count:
     return Count(value, exact)
 
 
-class CombinedCorpus:
-    def __init__(self, parts: Sequence[Corpus]) -> None:
-        self._parts = parts
-
-    def count(self, term: Term) -> Count:
-        return total(part.count(term) for part in self._parts)
-
-    def cooccur(self, head: Term, tail: Term, window: int = 1000) -> Count:
-        return total(part.cooccur(head, tail, window) for part in self._parts)
-
-    def size(self) -> int:
-        return sum(part.size() for part in self._parts)
+def check_window(window: int) -> None:
+    if window < 1:
+        raise QuCoError(f"the window must be at least 1, not {window}")

@@ -2,21 +2,65 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from kb_adapter import KnowledgeBase
-from kb_adapter.errors import QuCoError
-from quco.infinigram.corpus import CombinedCorpus, Corpus
-from quco.infinigram.index import Index, build_index
+from kb_adapter.errors import QuCoError, needs_extra
+from quco.infinigram.combined import CombinedCorpus
+from quco.infinigram.corpus import SearchableCorpus
+from quco.infinigram.local import LocalCorpus
+from quco.infinigram.native.folder import is_index, open_index
+
+HOSTED_URL = "https://api.infini-gram.io/"
 
 
-def open_corpus(*locations: str | os.PathLike[str]) -> Corpus:
-    """Open one or more index folders as one corpus."""
+def open_corpus(*locations: str | os.PathLike[str]) -> SearchableCorpus:
+    """Open index folders (ours or infini-gram's), `infinigram:NAME` or URLs as one corpus."""
     if not locations:
         raise QuCoError("name at least one corpus")
-    parts = [Index(Path(location).expanduser()) for location in locations]
+    parts = list(map(_open, dict.fromkeys(os.fspath(location) for location in locations)))
     return parts[0] if len(parts) == 1 else CombinedCorpus(parts)
 
 
-def corpus_of(kb: KnowledgeBase) -> Corpus:
+def open_folder(location: str) -> LocalCorpus[Any]:
+    """`FOLDER#TOKENIZER` names the tokenizer of an infini-gram index."""
+    folder, tokenizer = Path(location).expanduser(), ""
+    if not folder.exists() and "#" in location:
+        path, _, tokenizer = location.rpartition("#")
+        folder = Path(path).expanduser()
+    if is_index(folder):
+        return open_index(folder)
+    if any(folder.glob("tokenized.*")):
+        with needs_extra("infinigram", "Reading an infini-gram index"):
+            from quco.infinigram.v4.folder import open_v4
+
+            return open_v4(folder, tokenizer)
+    problem = (
+        "not an index (build one with: quco index build)" if folder.exists() else "no such corpus"
+    )
+    raise QuCoError(f"{folder}: {problem}")
+
+
+def corpus_of(kb: KnowledgeBase) -> SearchableCorpus:
     """The knowledge base's own pages as a corpus."""
-    return kb.cached("corpus", lambda folder: build_index(kb.pages(), folder), Index)
+
+    def build(folder: Path) -> None:
+        from quco.infinigram.native.build import build_index
+
+        build_index(kb.pages(), folder)
+
+    return kb.cached("corpus", build, open_index)
+
+
+def _open(location: str) -> SearchableCorpus:
+    if location.startswith("infinigram:"):
+        name = location.removeprefix("infinigram:")
+        if not name:
+            raise QuCoError("name an index, as in infinigram:v4_olmo-2-0325-32b-instruct_llama")
+        location = f"{HOSTED_URL}#{name}"
+    if "://" not in location:
+        return open_folder(location)
+    from quco.infinigram.remote.client import RemoteCorpus
+
+    url, _, index = location.partition("#")
+    return RemoteCorpus(url, index)

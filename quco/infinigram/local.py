@@ -1,0 +1,146 @@
+"""Counts over the shards of an index on disk, whichever format they have."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, permutations
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from quco.infinigram.corpus import Count, Match, Phrases, Term, check_window, phrases_of, total
+from quco.infinigram.spans import Positions, Spans, neighbours, outside
+
+_WIDEST_WINDOW = 1 << 48  # beyond any document, and safe to add to a position
+_MAX_ANCHORS_SCANNED = 5000
+
+
+class Shard(Protocol):
+    documents: Positions  # where each starts, and then the end of the last
+    size: int
+
+    def count(self, phrases: Phrases) -> Count: ...
+
+    def find(self, phrases: Phrases, around: Positions | None = None, window: int = 0) -> Spans:
+        """With `around`, the occurrences within the window of those places are all listed."""
+
+    def text(self, start: int, stop: int) -> str: ...
+
+    def title_and_source(self, document: int) -> tuple[str, str]: ...
+
+
+S = TypeVar("S", bound=Shard)
+
+
+class LocalCorpus(Generic[S]):
+    def __init__(self, shards: Sequence[S]) -> None:
+        self.shards = shards
+
+    def size(self) -> int:
+        return sum(shard.size for shard in self.shards)
+
+    def count(self, term: Term) -> Count:
+        phrases = phrases_of(term)
+        return total([shard.count(phrases) for shard in self.shards])
+
+    def cooccur(self, head: Term, tail: Term, window: int = 1000) -> Count:
+        return self.together((head, tail), window)
+
+    def together(self, terms: Sequence[Term], window: int) -> Count:
+        """How often the rarest term has each of the others within the window."""
+        value, exact = 0, True
+        for _, anchors, _ in self._meetings(terms, window):
+            value += len(anchors.starts)
+            exact = exact and not anchors.unlisted
+        return Count(value, exact)
+
+    def matches(
+        self, *terms: Term, window: int = 1000, limit: int = 3, context: int = 20
+    ) -> list[Match]:
+        found = (
+            _matches(shard, anchors, others, max(context, 0))
+            for shard, anchors, others in self._meetings(terms, window)
+        )
+        return list(islice(chain.from_iterable(found), max(limit, 0)))
+
+    def _meetings(
+        self, terms: Sequence[Term], window: int
+    ) -> Iterator[tuple[S, Spans, list[Spans]]]:
+        """In each shard, the rarest term's spans that qualify, and the spans of the others."""
+        check_window(window)
+        window = min(window, _WIDEST_WINDOW)
+        found = [
+            (phrases, [shard.find(phrases) for shard in self.shards])
+            for phrases in map(phrases_of, terms)
+        ]
+        found.sort(key=_rarity)
+        queries = [phrases for phrases, _ in found]
+        may_overlap = _share_a_word(queries)
+        for shard, *spans in zip(self.shards, *[spans for _, spans in found], strict=True):
+            for number in range(1, len(spans)):
+                if spans[number].unlisted:
+                    spans[0] = _thinned(spans[0])
+                    # Wider than the window, to see a longer name that covers one at its edge.
+                    spans[number] = shard.find(queries[number], spans[0].starts, window + 16)
+            if may_overlap:
+                spans = _disjoint(spans)
+            anchors, *others = spans
+            for other in others:
+                if len(anchors.starts):
+                    first, past = neighbours(anchors.starts, other.starts, shard.documents, window)
+                    anchors = anchors.where(first < past)
+            yield shard, anchors, others
+
+
+def _rarity(found: tuple[Phrases, list[Spans]]) -> tuple[int, list[tuple[str, ...]]]:
+    """The words break a tie, so that the order of the terms never matters."""
+    phrases, by_shard = found
+    return sum([len(spans.starts) + spans.unlisted for spans in by_shard]), sorted(phrases)
+
+
+def _share_a_word(queries: Sequence[Phrases]) -> bool:
+    seen: set[str] = set()
+    for phrases in queries:
+        if not seen.isdisjoint(chain(*phrases)):
+            return True
+        seen.update(*phrases)
+    return False
+
+
+def _disjoint(spans: list[Spans]) -> list[Spans]:
+    """The "York" in any "New York" is no mention of York."""
+    kept = list(spans)
+    for one, other in permutations(range(len(spans)), 2):
+        kept[one] = outside(kept[one], spans[other])
+    return kept
+
+
+def _thinned(spans: Spans) -> Spans:
+    step = -(-len(spans.starts) // _MAX_ANCHORS_SCANNED) or 1
+    sample = spans.where(slice(None, None, step))
+    return sample._replace(unlisted=spans.unlisted + len(spans.starts) - len(sample.starts))
+
+
+def _matches(shard: Shard, anchors: Spans, others: list[Spans], context: int) -> Iterator[Match]:
+    """For each document, the place where the terms stand closest."""
+    starts, ends = anchors.starts, anchors.ends
+    documents = shard.documents.searchsorted(starts, "right") - 1
+    first = 0
+    while first < len(starts):
+        document = int(documents[first])
+        past = int(documents.searchsorted(document, "right"))
+        begin, end = shard.documents[document : document + 2].tolist()
+        columns = [(starts[first:past], ends[first:past])]
+        for other in others:
+            inside = other.where(slice(*other.starts.searchsorted([begin, end])))
+            nearest = (inside.starts[:-1] + inside.starts[1:]).searchsorted(2 * columns[0][0])
+            columns.append((inside.starts[nearest], inside.ends[nearest]))
+        best = np.ptp([column[0] for column in columns], axis=0).argmin()
+        ranges: list[list[int]] = []
+        for start, stop in sorted((int(a[best]), int(b[best])) for a, b in columns):
+            start, stop = max(start - context, begin), min(stop + context, end)
+            if ranges and start <= ranges[-1][1]:
+                ranges[-1][1] = max(stop, ranges[-1][1])
+            else:
+                ranges.append([start, stop])
+        snippet = " … ".join(shard.text(start, stop).strip() for start, stop in ranges)
+        yield Match(*shard.title_and_source(document), snippet)
+        first = past

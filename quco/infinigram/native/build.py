@@ -1,0 +1,144 @@
+"""Builds an index from a stream of pages, holding one shard and a few batches at a time."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.files import Meter
+from kb_adapter.pages import MARKDOWN_KINDS, PAGE_KINDS, files_under, read_pages
+from kb_adapter.records import RECORD_KINDS
+from kb_adapter.storage import writing_in
+from quco.infinigram.native import folder as index_folder
+from quco.infinigram.native.batches import Batch, Source, encode, weight
+from quco.infinigram.native.folder import ShardEntry
+from quco.infinigram.native.layout import MAX_SHARD_TOKENS
+from quco.infinigram.native.writer import ShardWriter
+
+_BATCH_CHARS = 4_000_000  # with the longest page on top, a batch still fits a shard
+
+Mode = Literal["create", "replace", "add"]
+
+
+def source_files(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise QuCoError(f"{path}: no such file or folder")
+        found = files_under(path, PAGE_KINDS | RECORD_KINDS) if path.is_dir() else [path]
+        files += [file for file in found if not index_folder.is_own_file(file)]
+    # A file that is named twice would count twice.
+    return list({file.resolve(): file for file in files}.values())
+
+
+def sources_in(files: Iterable[Path], meter: Meter | None = None) -> Iterator[Source]:
+    meter = meter or Meter()
+    for file in files:
+        if file.suffix.lower() in MARKDOWN_KINDS:  # parsing is slow, so the workers do it
+            meter.add(file)
+            yield file
+        else:
+            yield from read_pages(file, meter)
+
+
+def build_index(
+    sources: Iterable[Source],
+    folder: Path,
+    mode: Mode = "create",
+    *,
+    workers: int = 1,
+    shard_tokens: int = MAX_SHARD_TOKENS,
+) -> list[ShardEntry]:
+    """Returns the new shards. Until they are all written, the folder's old index stays valid."""
+    _check_target(folder, mode)
+    with writing_in(folder):
+        _check_target(folder, mode)  # another build may have finished while we waited
+        kept = index_folder.read_manifest(folder) if mode == "add" else []
+        jobs = _jobs(sources, min(_BATCH_CHARS, shard_tokens))
+        try:
+            with closing(_encoded(jobs, workers)) as batches:
+                shards = list(_write_shards(batches, folder, min(shard_tokens, MAX_SHARD_TOKENS)))
+            if not shards:
+                raise QuCoError("the sources hold no documents")
+            index_folder.write_manifest(folder, kept + shards)
+        finally:
+            index_folder.remove_unlisted(folder)
+    return shards
+
+
+def _check_target(folder: Path, mode: Mode) -> None:
+    if mode == "add" and not index_folder.is_index(folder):
+        raise QuCoError(f"{folder}: not an index, so nothing can be added to it")
+    if mode == "create" and index_folder.is_index(folder):
+        raise QuCoError(
+            f"{folder} holds an index: --force replaces it, 'quco index add' extends it"
+        )
+    if mode == "create" and any(
+        not index_folder.is_own_file(path) for path in folder.glob("[!.]*")
+    ):
+        raise QuCoError(f"{folder} holds other files: choose a new folder, or --force to share it")
+
+
+def _jobs(sources: Iterable[Source], chars: int) -> Iterator[list[Source]]:
+    job: list[Source] = []
+    filled = 0
+    for source in sources:
+        job.append(source)
+        filled += weight(source) + 1
+        if filled >= chars:
+            yield job
+            job, filled = [], 0
+    if job:
+        yield job
+
+
+def _encoded(jobs: Iterator[list[Source]], workers: int) -> Generator[Batch]:
+    opening = list(islice(jobs, 2))
+    if workers == 1 or len(opening) < 2:
+        yield from map(encode, chain(opening, jobs))
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    pending: deque[Future[Batch]] = deque()
+    try:
+        for job in chain(opening, jobs):
+            pending.append(pool.submit(encode, job))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenProcessPool as error:
+        raise QuCoError("a worker was killed; if memory ran out, use fewer --workers") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to the build, and does not outlive one that is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _write_shards(batches: Iterable[Batch], folder: Path, max_tokens: int) -> Iterator[ShardEntry]:
+    writer = ShardWriter(max_tokens)
+    for batch in batches:
+        if not writer.has_room_for(batch):
+            yield index_folder.write_shard(folder, writer.finish(), writer.documents)
+            writer = ShardWriter(max_tokens)
+        writer.add(batch)
+    if writer.documents:
+        yield index_folder.write_shard(folder, writer.finish(), writer.documents)

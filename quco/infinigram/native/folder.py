@@ -1,0 +1,130 @@
+"""An index folder: shards that never change, and a manifest that is replaced in one step."""
+
+import hashlib
+import json
+import re
+import uuid
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.storage import cache_home, write_atomically
+from quco.infinigram.local import LocalCorpus
+from quco.infinigram.native.layout import mapped
+from quco.infinigram.native.shard import NativeShard
+
+FORMAT_VERSION = 1
+MANIFEST = "quco-index.json"
+
+_SHARD_NAME = re.compile(r"[0-9a-f]{32}\.shard")
+# Also what a killed build leaves behind.
+_OWN_FILE = re.compile(rf"\.?({_SHARD_NAME.pattern}|{re.escape(MANIFEST)})(\.[0-9a-f]{{32}}\.tmp)?")
+
+
+@dataclass(frozen=True)
+class ShardEntry:
+    file: str
+    documents: int
+    bytes: int
+    crc32: int
+    stamp: str  # of the file as it was written; while it matches, the CRC need not be computed
+
+
+def is_index(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def is_own_file(path: Path) -> bool:
+    return bool(_OWN_FILE.fullmatch(path.name))
+
+
+def open_index(folder: Path, *, verify: bool = False) -> LocalCorpus[NativeShard]:
+    """`verify` reads every byte, even of shards that look untouched."""
+    entries = read_manifest(folder)
+    try:
+        return LocalCorpus([_open_shard(folder / entry.file, entry, verify) for entry in entries])
+    except QuCoError:
+        if read_manifest(folder) == entries:
+            raise
+        return open_index(folder, verify=verify)  # a rebuild finished meanwhile
+
+
+def read_manifest(folder: Path) -> list[ShardEntry]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["version"] != FORMAT_VERSION:
+            raise QuCoError(
+                f"{path}: format version {manifest['version']!r} is not the {FORMAT_VERSION} "
+                "that this QuCo reads; upgrade QuCo"
+            )
+        entries = [ShardEntry(**entry) for entry in manifest["shards"]]
+        if not entries or not all(_SHARD_NAME.fullmatch(entry.file) for entry in entries):
+            raise ValueError
+    except OSError as error:
+        raise QuCoError(f"{path}: cannot be read: {error.strerror}") from error
+    except (KeyError, RecursionError, TypeError, ValueError):
+        raise QuCoError(f"{path}: the index is damaged: this is no valid manifest") from None
+    return entries
+
+
+def write_shard(folder: Path, content: Sequence[memoryview], documents: int) -> ShardEntry:
+    path = folder / f"{uuid.uuid4().hex}.shard"
+    write_atomically(path, *content)
+    checksum = 0
+    for part in content:
+        checksum = zlib.crc32(part, checksum)
+    return ShardEntry(path.name, documents, path.stat().st_size, checksum, _stamp(path))
+
+
+def write_manifest(folder: Path, entries: Sequence[ShardEntry]) -> None:
+    manifest = {"version": FORMAT_VERSION, "shards": [asdict(entry) for entry in entries]}
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
+
+
+def remove_unlisted(folder: Path) -> None:
+    """A reader that has a removed shard mapped goes on reading it."""
+    with suppress(QuCoError):  # without a sound manifest, nothing is known to be unused
+        kept = {
+            MANIFEST,
+            *(entry.file for entry in (read_manifest(folder) if is_index(folder) else [])),
+        }
+        for path in folder.iterdir():
+            if is_own_file(path) and path.name not in kept:
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _open_shard(path: Path, entry: ShardEntry, verify: bool) -> NativeShard:
+    try:
+        content, stamp = mapped(path), _stamp(path)
+        if len(content) != entry.bytes:
+            raise ValueError(f"it has {len(content):,} bytes instead of {entry.bytes}")
+        if verify or not (stamp == entry.stamp or _receipt(stamp, entry).exists()):
+            if zlib.crc32(content) != entry.crc32:
+                raise ValueError("its checksum is wrong")
+            with suppress(OSError):  # without a receipt, the next opening checks again
+                _receipt(stamp, entry).parent.mkdir(parents=True, exist_ok=True)
+                _receipt(stamp, entry).touch()
+        return NativeShard(content)
+    except FileNotFoundError:
+        raise QuCoError(f"{path}: the index is damaged: this shard is missing") from None
+    except OSError as error:
+        raise QuCoError(f"{path}: cannot be read: {error.strerror}") from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise QuCoError(f"{path}: the index is damaged: {error}") from error
+
+
+def _stamp(path: Path) -> str:
+    """Any write or copy changes it."""
+    state = path.stat()
+    return f"{state.st_ino}-{state.st_ctime_ns}"
+
+
+def _receipt(stamp: str, entry: ShardEntry) -> Path:
+    """Marks a copied shard as checked, so that only its first opening is slow."""
+    name = hashlib.sha256(f"{entry.file} {entry.crc32} {stamp}".encode()).hexdigest()[:32]
+    return cache_home() / "verified" / name

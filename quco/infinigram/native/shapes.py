@@ -1,0 +1,81 @@
+"""What the folded words leave out: case and punctuation. With it, the index is also the text.
+
+A token's shape is one byte: its case in the top two bits, and the separator after it in the
+rest. What no shape describes is kept as a literal. Shapes are compressed a block at a time.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+SEPARATORS = (
+    *(" ", "", ", ", ". ", "-", "\n", "\n\n", ".\n", ".\n\n", ".", ",", "'", "’", "/", ":", ": "),
+    *("; ", "? ", "! ", " (", ") ", "), ", "). ", ' "', '" ', '", ', '". ', '." ', '," ', ', "'),
+    *('. "', ': "', ".\n\n\n", ":\n", ":\n\n", ").\n\n", '".\n\n', '."\n\n', "–", "—", " – "),
+    *(" - ", " — ", "% ", " $", "' ", " '", ".) ", "., ", " & ", "  ", ".  ", " | ", "_", "( "),
+    *("- ", " “", "” ", "。", "，", "、", ' ("', '") '),
+)
+SEPARATOR_SHAPES = {separator: shape for shape, separator in enumerate(SEPARATORS)}
+LITERAL_SEPARATOR = 63
+LITERAL_WORD = 3 << 6
+_CASES = (str, str.capitalize, str.upper)
+
+
+def case_shape(written: str, folded: str) -> int:
+    if written == folded:
+        return 0
+    if written == folded.capitalize():
+        return 1 << 6
+    return 2 << 6 if written == folded.upper() else LITERAL_WORD
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole documents."""
+
+    labels: Sequence[Sequence[str]]  # each document's title and source
+    literal_words: Sequence[str]
+    literal_separators: Sequence[str]
+    shapes: NDArray[np.uint8]
+
+    def compressed(self) -> bytes:
+        strings = [self.labels, self.literal_words, self.literal_separators]
+        # Apart, each part gets an entropy code that suits it. Matches barely help with shapes.
+        parameters = zstandard.ZstdCompressionParameters.from_level(1, min_match=7)
+        return zstandard.compress(json.dumps(strings).encode()) + zstandard.ZstdCompressor(
+            compression_params=parameters
+        ).compress(self.shapes.tobytes())
+
+    @classmethod
+    def decompressed(cls, content: bytes) -> "Block":
+        frame = zstandard.ZstdDecompressor().decompressobj()
+        strings: Any = json.loads(frame.decompress(content))
+        labels, words, separators = strings
+        return cls(
+            labels,
+            words,
+            separators,
+            np.frombuffer(zstandard.decompress(frame.unused_data), np.uint8),
+        )
+
+    def restore(self, offset: int, words: Sequence[str]) -> Iterator[str]:
+        """The text of the folded words that stand at `offset` in this block."""
+        before = self.shapes[:offset]
+        literal_words = iter(self.literal_words[int(np.count_nonzero(before >= LITERAL_WORD)) :])
+        skipped = int(np.count_nonzero(before & LITERAL_SEPARATOR == LITERAL_SEPARATOR))
+        literal_separators = iter(self.literal_separators[skipped:])
+        shapes = self.shapes[offset : offset + len(words)].tolist()
+        for word, shape in zip(words, shapes, strict=True):
+            written = next(literal_words) if shape >= LITERAL_WORD else _CASES[shape >> 6](word)
+            yield written or "\n"  # a break
+            separator = shape & LITERAL_SEPARATOR
+            yield (
+                next(literal_separators)
+                if separator == LITERAL_SEPARATOR
+                else SEPARATORS[separator]
+            )

@@ -1,0 +1,74 @@
+"""Keeps a service's replies on disk. A cache that fails is only a cache that misses."""
+
+import hashlib
+import json
+import logging
+import sqlite3
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import diskcache
+from diskcache.core import MODE_RAW
+
+log = logging.getLogger(__name__)
+
+CACHE_FORMAT = 1
+MAX_BYTES = 256_000_000
+
+_FAILURES = (OSError, RecursionError, TypeError, ValueError, diskcache.Timeout, sqlite3.Error)
+
+
+class _TextDisk(diskcache.Disk):  # type: ignore[misc]
+    """Holds text in the database and nothing else.
+
+    The stock class, and `JSONDisk` too, unpickles any row that claims to be a pickle
+    (CVE-2025-69872), and reads or deletes any file that a row names.
+    """
+
+    def get(self, key: object, raw: bool) -> object:
+        if not raw:
+            raise ValueError("the cache holds a pickled key")
+        return key
+
+    def store(self, value: str, read: bool, key: object = None) -> tuple[int, int, None, str]:
+        return 0, MODE_RAW, None, value
+
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> str:
+        if mode != MODE_RAW or not isinstance(value, str):
+            raise ValueError("the cache holds a row that is not plain text")
+        return value
+
+    def remove(self, file_path: str) -> None:
+        """No row of ours has a file."""
+
+
+class ReplyCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, request: object) -> Any:
+        try:
+            text = self._cache.get(_key(request)) if self._cache is not None else None
+            return json.loads(text) if text else None
+        except _FAILURES:
+            return None
+
+    def set(self, request: object, reply: object, seconds: float) -> None:
+        try:
+            if self._cache is not None:
+                self._cache.set(_key(request), json.dumps(reply), expire=seconds)
+        except _FAILURES as error:
+            log.debug("A reply could not be cached: %s", error)
+
+    @cached_property
+    def _cache(self) -> Any:
+        try:
+            return diskcache.Cache(self._folder, timeout=1, disk=_TextDisk, size_limit=MAX_BYTES)
+        except _FAILURES as error:
+            log.warning("%s: replies are not cached: %s", self._folder, error)
+            return None
+
+
+def _key(request: object) -> str:
+    return hashlib.sha256(json.dumps([CACHE_FORMAT, request], sort_keys=True).encode()).hexdigest()
