@@ -1,10 +1,12 @@
 """What everything behind `open_corpus` must answer alike."""
 
 import json
+import shutil
 import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 from kb_adapter.errors import QuCoError
@@ -13,7 +15,7 @@ from quco.infinigram import Count
 from quco.infinigram.native.build import build_index, sources_in
 from quco.infinigram.remote.server import IndexServer
 from quco.infinigram.v4 import shard as v4_shard
-from quco_bench.index_speed import build_peer_command
+from quco_bench.index_speed import indexer_command
 
 FILLER = " and so on" * 20
 DOCUMENTS = {
@@ -26,7 +28,7 @@ DOCUMENTS = {
     "Address": "Write to Portland OR 97201 or to Salem.",
     "Tokyo": "東京は日本の首都です。",
 }
-INFINIGRAM = ["v4-u16", "v4-u8", "v4-u32-two-shards", "hosted"]
+INFINIGRAM = ["v4-u16", "v4-u8", "v4-two-shards", "v4-u32", "hosted"]
 KINDS = ["ours", "ours-in-shards", "combined", "served", *INFINIGRAM]
 
 
@@ -47,9 +49,21 @@ def build_theirs(folder, *options):
     if sys.platform != "linux":
         pytest.skip("infini-gram runs on Linux only")
     source = write_documents(folder.with_suffix(".source"), DOCUMENTS.items())
-    command = build_peer_command(source, folder, "--add_metadata", "--cpus", "1", *options)
+    command = indexer_command(source, folder, "--add_metadata", "--cpus", "1", *options)
     subprocess.run(command, check=True, capture_output=True)
     return folder
+
+
+def widened(narrow, wide):
+    """infini-gram's own sort needs 32 GB for 32-bit tokens, so this one index is sorted here."""
+    shutil.copytree(narrow, wide)
+    tokens = np.fromfile(narrow / "tokenized.0", "<u2").astype("<u4")
+    content = np.where(tokens == 0xFFFF, np.uint32(0xFFFFFFFF), tokens).tobytes()
+    (wide / "tokenized.0").write_bytes(content)
+    suffixes = sorted(range(0, len(content), 4), key=lambda start: content[start:])
+    np.array(suffixes, "<u2").tofile(wide / "table.0")
+    (2 * np.fromfile(narrow / "offset.0", "<u8")).tofile(wide / "offset.0")
+    return wide
 
 
 @pytest.fixture(scope="module")
@@ -80,9 +94,8 @@ def locations(tmp_path_factory):
         "served": served,
         "v4-u16": lambda: [build_theirs(work / "u16", *gpt2)],
         "v4-u8": lambda: [build_theirs(work / "u8", "--token_dtype", "u8")],
-        "v4-u32-two-shards": lambda: [
-            build_theirs(work / "u32", *gpt2, "--token_dtype", "u32", "--shards", "2")
-        ],
+        "v4-two-shards": lambda: [build_theirs(work / "two", *gpt2, "--shards", "2")],
+        "v4-u32": lambda: [widened(*location("v4-u16"), work / "u32")],
         "hosted": hosted,
     }
 

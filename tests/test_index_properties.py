@@ -81,7 +81,10 @@ def test_counts_equal_a_scan(tmp_path, shard_tokens):
 
 
 TEXT = st.lists(
-    st.text(max_size=4) | st.sampled_from(["Ab ", "McD", "ÉÈ", "e\u0301", "東京", "ß", ", ", "_"])
+    st.text(max_size=4)
+    | st.sampled_from(
+        ["Ab ", "McD", "ÉÈ", "e\u0301", "東京", "ß", ", ", "_", "?", "\0", "x" * 16, "é?"]
+    )
 ).map("".join)
 
 
@@ -94,6 +97,7 @@ def test_any_text_comes_back_as_it_was_written(texts):
             (match,) = corpus.matches(f"marker{number}", context=10**6)
             assert (match.source, match.snippet) == (str(number), text)
             assert corpus.count(text).value == 1
+        assert corpus.size() == sum(len(words(text)) for text in texts)
 
 
 def test_snippets_of_a_large_shard(tmp_path):

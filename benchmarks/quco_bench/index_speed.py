@@ -1,21 +1,22 @@
-"""Builds and queries our index and infini-gram's, on one corpus in one run."""
+"""Builds and queries our index and infini-gram's on one corpus, taking turns."""
 
 import logging
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from statistics import median
-from typing import Any
+from statistics import fmean, median
+from typing import Any, Protocol
 
 from kb_adapter.errors import QuCoError, needs_extra
 from quco import open_corpus
-from quco.infinigram import Corpus
 from quco.infinigram.v4.folder import TOKENIZERS
 from quco.infinigram.v4.tokenizer import ModelTokenizer
 from quco_bench.index_queries import Query, draw_queries
@@ -26,69 +27,114 @@ with needs_extra("bench", "The index benchmark"):
 log = logging.getLogger(__name__)
 
 _WINDOW = 1000
-_OPENINGS = 9
+# A shared machine's speed drifts, so the contestants take turns and the median round counts.
+_BUILD_ROUNDS, _QUERY_ROUNDS = 3, 9
 
 Figures = dict[str, float]
+Call = Callable[[], object]
+
+
+class Contestant(Protocol):
+    def build_command(self, source: Path, out: Path) -> list[str]: ...
+
+    def open(self, folder: Path) -> Any: ...
+
+    def prepare(self, index: Any, query: Query) -> Call: ...
+
+
+class Ours:
+    def build_command(self, source: Path, out: Path) -> list[str]:
+        return [sys.executable, "-m", "quco", "index", "build", str(source), "--out", str(out)]
+
+    def open(self, folder: Path) -> Any:
+        return open_corpus(folder)
+
+    def prepare(self, index: Any, query: Query) -> Call:
+        return (
+            partial(index.cooccur, *query, _WINDOW) if query[1:] else partial(index.count, *query)
+        )
+
+
+class Peer:
+    def __init__(self) -> None:
+        try:
+            from infini_gram.engine import InfiniGramEngine
+        except ModuleNotFoundError:
+            raise QuCoError("this benchmark needs: pip install infini-gram transformers") from None
+        self._engine = InfiniGramEngine
+        self._tokenizer = ModelTokenizer(TOKENIZERS["gpt2"])
+
+    def build_command(self, source: Path, out: Path) -> list[str]:
+        return indexer_command(source, out, "--tokenizer", "gpt2")
+
+    def open(self, folder: Path) -> Any:
+        return self._engine(
+            str(folder), 50256, ds_prefetch_depth=0, sa_prefetch_depth=0, od_prefetch_depth=0
+        )
+
+    def prepare(self, index: Any, query: Query) -> Call:
+        # Outside the timing, in infini-gram's favour: our times include reading the text.
+        ids = [self._tokenizer.encode(f" {phrase}") for phrase in query]
+        if query[1:]:
+            return partial(index.count_cnf, [[term] for term in ids], max_diff_tokens=_WINDOW)
+        return partial(index.count, ids[0])
+
+
+def indexer_command(source: Path, out: Path, *options: str) -> list[str]:
+    return [
+        *(sys.executable, "-m", "infini_gram.indexing", "--mem", "8", "--ulimit", "1024"),
+        *("--data_dir", str(source.resolve()), "--save_dir", str(out.resolve()), *options),
+    ]
 
 
 def compare(data: Path, scale: int | None) -> dict[str, Figures]:
     """A row for each measure; `ratio` is how many times more infini-gram takes."""
     if not data.is_file():
         raise QuCoError(f"{data}: no such file")
+    entries: dict[str, tuple[Contestant, int]] = {"infini-gram": (Peer(), 1), "quco": (Ours(), 1)}
+    entries |= {f"quco ×{scale}": (Ours(), scale)} if scale else {}
+    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
-        theirs = _build_peer(data, work / "peer")
-        ours = _build_ours(data, 1, work / "ours")
-        queries = draw_queries(data, open_corpus(work / "ours"))
-        theirs |= _query_peer(work / "peer", queries)
-        ours |= _query_ours(work / "ours", queries)
-        rows = {
-            name: {
-                "quco": ours[name],
-                "infini-gram": theirs[name],
-                "ratio": theirs[name] / ours[name],
-            }
-            for name in ours
-        }
-        if scale:
-            scaled = _build_ours(data, scale, work / "scaled") | _query_ours(
-                work / "scaled", queries
-            )
-            for name, row in rows.items():
-                row[f"quco ×{scale}"] = scaled[name]
-    return {name: {k: float(f"{v:.3g}") for k, v in row.items()} for name, row in rows.items()}
+        for name, figures in _rounds(entries, data, Path(scratch)):
+            for measure, value in figures.items():
+                samples[measure][name].append(value)
+    rows = {}
+    for measure, by_name in samples.items():
+        row = {name: median(values) for name, values in by_name.items()}
+        row["ratio"] = row["infini-gram"] / row["quco"]
+        rows[measure] = {name: float(f"{value:.3g}") for name, value in row.items()}
+    return rows
 
 
-def build_peer_command(source: Path, out: Path, *options: str) -> list[str]:
-    import resource
-
-    open_files = min(
-        limit for limit in (*resource.getrlimit(resource.RLIMIT_NOFILE), 1024) if limit > 0
-    )
-    return [
-        *(sys.executable, "-m", "infini_gram.indexing", "--mem", "8", "--ulimit", str(open_files)),
-        *("--data_dir", str(source.resolve()), "--save_dir", str(out.resolve()), *options),
-    ]
-
-
-def _build_peer(data: Path, out: Path) -> Figures:
-    log.info("Building infini-gram's index")
-    return _build(build_peer_command(_copies(data, 1, out), out, "--tokenizer", "gpt2"), out)
-
-
-def _build_ours(data: Path, copies: int, out: Path) -> Figures:
-    log.info("Building our index of %d × the corpus", copies)
-    source = _copies(data, copies, out)
-    return _build(
-        [sys.executable, "-m", "quco", "index", "build", str(source), "--out", str(out)], out
-    )
+def _rounds(
+    entries: dict[str, tuple[Contestant, int]], data: Path, work: Path
+) -> Iterator[tuple[str, Figures]]:
+    for _ in range(_BUILD_ROUNDS):
+        for name, (contestant, copies) in entries.items():
+            log.info("Building with %s", name)
+            shutil.rmtree(work / name, ignore_errors=True)
+            source = _copies(data, copies, work)
+            yield name, _build(contestant.build_command(source, work / name), work / name)
+    for _ in range(_QUERY_ROUNDS):
+        for name, (contestant, _) in entries.items():
+            _evict(work / name)
+            yield name, {"cold open, ms": 1e3 * _seconds(partial(contestant.open, work / name))}
+    indexes = {name: contestant.open(work / name) for name, (contestant, _) in entries.items()}
+    for kind, queries in draw_queries(data, indexes["quco"]).items():
+        log.info("Timing %s", kind)
+        for _ in range(_QUERY_ROUNDS):  # the first also brings the pages into memory
+            for name, (contestant, _) in entries.items():
+                calls = [contestant.prepare(indexes[name], query) for query in queries]
+                times = [1e6 * _seconds(call) for call in calls]
+                yield name, {f"{kind}, µs": median(times), f"{kind}, mean µs": fmean(times)}
 
 
-def _copies(data: Path, copies: int, out: Path) -> Path:
-    folder = out.with_suffix(".source")
-    folder.mkdir()
-    for number in range(copies):
-        shutil.copyfile(data, folder / f"{number}-{data.name}")
+def _copies(data: Path, copies: int, work: Path) -> Path:
+    folder = work / f"copies-{copies}"
+    if not folder.exists():
+        folder.mkdir()
+        for number in range(copies):
+            shutil.copyfile(data, folder / f"{number}-{data.name}")
     return folder
 
 
@@ -101,63 +147,16 @@ def _build(command: Sequence[str], out: Path) -> Figures:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            with suppress(psutil.TimeoutExpired):
+            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 status = process.wait(0.1)
                 break
         seconds = time.perf_counter() - started
         if status:
             output.seek(0)
             cause = output.read().strip().rpartition("\n")[2]
-            raise QuCoError(f"{command[2]} failed (infini-gram needs transformers too): {cause}")
+            raise QuCoError(f"{command[2]} failed: {cause}")
     size = sum(file.stat().st_size for file in out.iterdir())
     return {"build, s": seconds, "build, peak MB": peak / 1e6, "size, MB": size / 1e6}
-
-
-def _query_ours(folder: Path, queries: dict[str, list[Query]]) -> Figures:
-    def prepare(corpus: Corpus, query: Query) -> Callable[[], object]:
-        if query[1:]:
-            return partial(corpus.cooccur, query[0], query[1], _WINDOW)
-        return partial(corpus.count, query[0])
-
-    return _time_queries(folder, partial(open_corpus, folder), prepare, queries)
-
-
-def _query_peer(folder: Path, queries: dict[str, list[Query]]) -> Figures:
-    from infini_gram.engine import InfiniGramEngine
-
-    tokenizer = ModelTokenizer(TOKENIZERS["gpt2"])
-    no_prefetch: dict[str, Any] = {f"{part}_prefetch_depth": 0 for part in ("ds", "sa", "od")}
-
-    def prepare(engine: Any, query: Query) -> Callable[[], object]:
-        # Outside the timing, in infini-gram's favour: our times include reading the text.
-        ids = [tokenizer.encode(f" {phrase}") for phrase in query]
-        if query[1:]:
-            return partial(engine.count_cnf, [[term] for term in ids], max_diff_tokens=_WINDOW)
-        return partial(engine.count, ids[0])
-
-    opening = partial(InfiniGramEngine, str(folder), eos_token_id=50256, **no_prefetch)
-    return _time_queries(folder, opening, prepare, queries)
-
-
-def _time_queries(
-    folder: Path,
-    opening: Callable[[], Any],
-    prepare: Callable[[Any, Query], Callable[[], object]],
-    queries: dict[str, list[Query]],
-) -> Figures:
-    log.info("Querying %s", folder.name)
-    openings = []
-    for _ in range(_OPENINGS):
-        _evict(folder)
-        openings.append(_seconds(opening))
-    figures = {"cold open, ms": 1e3 * median(openings)}
-    index = opening()
-    for kind, drawn in queries.items():
-        calls = [prepare(index, query) for query in drawn]
-        for call in calls:  # brings the pages into memory
-            call()
-        figures[f"{kind}, µs"] = 1e6 * median(map(_seconds, calls))
-    return figures
 
 
 def _evict(folder: Path) -> None:
@@ -167,7 +166,7 @@ def _evict(folder: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def _seconds(call: Callable[[], object]) -> float:
+def _seconds(call: Call) -> float:
     started = time.perf_counter()
     call()
     return time.perf_counter() - started

@@ -68,6 +68,7 @@ def total(counts: Iterable[Count]) -> Count:
     return Count(value, exact)
 
 
-def check_window(window: int) -> None:
+def checked_window(window: int) -> int:
     if window < 1:
         raise QuCoError(f"the window must be at least 1, not {window}")
+    return min(window, 1 << 48)  # beyond any document, and safe to add to a position

@@ -6,10 +6,9 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from quco.infinigram.corpus import Count, Match, Phrases, Term, check_window, phrases_of, total
-from quco.infinigram.spans import Positions, Spans, neighbours, outside
+from quco.infinigram.corpus import Count, Match, Phrases, Term, checked_window, phrases_of, total
+from quco.infinigram.spans import Positions, Spans, has_neighbour, outside
 
-_WIDEST_WINDOW = 1 << 48  # beyond any document, and safe to add to a position
 _MAX_ANCHORS_SCANNED = 5000
 
 
@@ -65,8 +64,7 @@ class LocalCorpus(Generic[S]):
         self, terms: Sequence[Term], window: int
     ) -> Iterator[tuple[S, Spans, list[Spans]]]:
         """In each shard, the rarest term's spans that qualify, and the spans of the others."""
-        check_window(window)
-        window = min(window, _WIDEST_WINDOW)
+        window = checked_window(window)
         found = [
             (phrases, [shard.find(phrases) for shard in self.shards])
             for phrases in map(phrases_of, terms)
@@ -84,9 +82,8 @@ class LocalCorpus(Generic[S]):
                 spans = _disjoint(spans)
             anchors, *others = spans
             for other in others:
-                if len(anchors.starts):
-                    first, past = neighbours(anchors.starts, other.starts, shard.documents, window)
-                    anchors = anchors.where(first < past)
+                near = has_neighbour(anchors.starts, other.starts, shard.documents, window)
+                anchors = anchors.where(near)
             yield shard, anchors, others
 
 

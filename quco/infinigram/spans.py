@@ -51,14 +51,17 @@ def outside(spans: Spans, others: Spans) -> Spans:
     return spans.where(~covered)
 
 
-def neighbours(
+def has_neighbour(
     anchors: Positions, others: Positions, documents: Positions, window: int
-) -> tuple[Positions, Positions]:
-    """For each anchor, the range of `others` that start within the window and its document.
+) -> NDArray[np.bool_]:
+    """For each anchor, whether one of the others starts within the window and its document.
 
     `documents` holds where each one starts, and then the end of the last.
     """
-    following = documents.searchsorted(anchors, "right")
-    first = np.maximum(anchors - window, documents[following - 1])
-    past = np.minimum(anchors + (window + 1), documents[following])
-    return others.searchsorted(first), others.searchsorted(past)
+    if not len(others):
+        return np.zeros(len(anchors), bool)
+    document = documents[1:].searchsorted(anchors, "right")
+    first = np.maximum(anchors - window, documents.take(document))
+    last = np.minimum(anchors + window, documents[1:].take(document) - 1)
+    earliest = others.take(others.searchsorted(first), mode="clip")
+    return (first <= earliest) & (earliest <= last)

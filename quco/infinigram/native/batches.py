@@ -1,18 +1,16 @@
 """Turns pages into numbers. This is most of a build's work, and runs on every core."""
 
-import re
-from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, pairwise, repeat
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kb_adapter.pages import Page, read_pages
-from kb_adapter.words import WORD, fold
+from kb_adapter.words import fold
+from quco.infinigram.native.scan import Scan
 from quco.infinigram.native.shapes import (
     LITERAL_SEPARATOR,
     LITERAL_WORD,
@@ -22,7 +20,6 @@ from quco.infinigram.native.shapes import (
 )
 
 _BLOCK_TOKENS = 8192
-_split = re.compile(f"({WORD.pattern})").split
 
 #: A page, or a Markdown file that is yet to be parsed.
 Source = Page | Path
@@ -30,52 +27,45 @@ Source = Page | Path
 
 @dataclass(frozen=True)
 class Batch:
-    words: list[str]  # folded; one may stand several times. The first is "", the break.
-    tokens: NDArray[np.uint32]  # indexes into `words`
+    words: str  # folded, one a line; a word may stand several times. The first is "", the break.
+    frequencies: NDArray[np.int64]  # of each line
+    tokens: NDArray[np.unsignedinteger]  # line numbers
     document_starts: list[int]
     block_documents: list[int]  # the first document of each block
     blocks: list[bytes]
 
 
 def encode(sources: Iterable[Source]) -> Batch:
-    # The loops over single tokens all run in C; Python sees each distinct spelling once.
-    ids: defaultdict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    token_ids, separator_shapes = array("I"), bytearray()
-    separators: list[str] = []
-    starts, labels = [], []
-    for page in _pages(sources):
-        starts.append(len(token_ids))
-        labels.append((page.title, page.source))
-        for part in _parts(page):
-            pieces = _split(part)
-            token_ids.append(0)
-            token_ids.fromlist(list(map(ids.__getitem__, pieces[1::2])))
-            between = pieces[::2]
-            separators += between
-            separator_shapes += bytes(map(SEPARATOR_SHAPES.get, between, repeat(LITERAL_SEPARATOR)))
-    spellings = list(ids)
+    pages = list(_pages(sources))
+    parts = list(map(_parts, pages))
+    text = Scan(list(chain.from_iterable(parts)))
+    spellings, tokens = text.words()
     words = list(map(fold, spellings))
-    tokens = np.frombuffer(token_ids, np.uint32)
-    shapes = np.frombuffer(bytes(map(case_shape, spellings, words)), np.uint8)[tokens]
-    shapes |= np.frombuffer(separator_shapes, np.uint8)
+    shapes = np.frombuffer(bytes(map(case_shape, spellings, words)), np.uint8).take(tokens)
+    places, separators, kinds = text.unusual_separators()
+    separator_shapes = bytes(map(SEPARATOR_SHAPES.get, separators, repeat(LITERAL_SEPARATOR)))
+    shapes[places] |= np.frombuffer(separator_shapes, np.uint8).take(kinds)
 
-    bounds = [*starts, len(tokens)]
-    block_documents = np.flatnonzero(
-        np.diff(np.array(starts) // _BLOCK_TOKENS, prepend=-1)
-    ).tolist()
+    starts = text.breaks[np.cumsum([0, *map(len, parts)])[:-1]]
+    bounds = [*starts.tolist(), len(tokens)]
+    block_documents = np.flatnonzero(np.diff(starts // _BLOCK_TOKENS, prepend=-1)).tolist()
     blocks = []
-    for first, past in pairwise([*block_documents, len(starts)]):
+    for first, past in pairwise([*block_documents, len(pages)]):
         span = slice(bounds[first], bounds[past])
         literal_words = tokens[span][shapes[span] >= LITERAL_WORD]
-        literal_separators = np.flatnonzero(shapes[span] & LITERAL_SEPARATOR == LITERAL_SEPARATOR)
+        literal_places = np.flatnonzero(shapes[span] & LITERAL_SEPARATOR == LITERAL_SEPARATOR)
+        literal_kinds = kinds[places.searchsorted(literal_places + span.start)]
         block = Block(
-            labels[first:past],
+            [(page.title, page.source) for page in pages[first:past]],
             [spellings[token] for token in literal_words.tolist()],
-            [separators[place] for place in (literal_separators + span.start).tolist()],
+            [separators[kind] for kind in literal_kinds.tolist()],
             shapes[span],
         )
         blocks.append(block.compressed())
-    return Batch(words, tokens, starts, block_documents, blocks)
+    # Both are sent between processes, where one string and narrow numbers travel fastest.
+    narrow = tokens.astype(np.min_scalar_type(len(words)))
+    frequencies = np.bincount(tokens, minlength=len(words))
+    return Batch("\n".join(words), frequencies, narrow, bounds[:-1], block_documents, blocks)
 
 
 def weight(source: Source) -> int:

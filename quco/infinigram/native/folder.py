@@ -12,9 +12,8 @@ from pathlib import Path
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.storage import cache_home, write_atomically
-from quco.infinigram.local import LocalCorpus
 from quco.infinigram.native.layout import mapped
-from quco.infinigram.native.shard import NativeShard
+from quco.infinigram.native.shard import NativeIndex, NativeShard
 
 FORMAT_VERSION = 1
 MANIFEST = "quco-index.json"
@@ -41,11 +40,11 @@ def is_own_file(path: Path) -> bool:
     return bool(_OWN_FILE.fullmatch(path.name))
 
 
-def open_index(folder: Path, *, verify: bool = False) -> LocalCorpus[NativeShard]:
+def open_index(folder: Path, *, verify: bool = False) -> NativeIndex:
     """`verify` reads every byte, even of shards that look untouched."""
     entries = read_manifest(folder)
     try:
-        return LocalCorpus([_open_shard(folder / entry.file, entry, verify) for entry in entries])
+        return NativeIndex([_open_shard(folder / entry.file, entry, verify) for entry in entries])
     except QuCoError:
         if read_manifest(folder) == entries:
             raise

@@ -1,4 +1,4 @@
-"""Answers queries from one memory-mapped shard."""
+"""Answers queries from memory-mapped shards."""
 
 import mmap
 from bisect import bisect_left, bisect_right
@@ -6,13 +6,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from quco.infinigram.corpus import Count, Phrases
-from quco.infinigram.native.layout import LAST_STOP_CODE, RUN_LENGTH, UNCODED, unpacked
+from kb_adapter.words import words
+from quco.infinigram.corpus import Count, Phrases, Term, checked_window
+from quco.infinigram.local import LocalCorpus
+from quco.infinigram.native.layout import (
+    LAST_STOP_CODE,
+    MAX_SHARD_TOKENS,
+    RUN_LENGTH,
+    UNCODED,
+    unpacked,
+)
 from quco.infinigram.native.shapes import Block
 from quco.infinigram.native.vocabulary import Vocabulary
-from quco.infinigram.spans import NOWHERE, Positions, Spans, merged
+from quco.infinigram.spans import NOWHERE, Positions, Spans, has_neighbour, merged
 
 _HIGH_BYTES = np.arange(256, dtype=np.int64) << 16
+_FEW = 4  # up to here, plain Python beats the fixed cost of NumPy's calls
 
 
 class NativeShard:
@@ -24,6 +33,8 @@ class NativeShard:
         self._code_of = {word: code for code, word in enumerate(self._coded_words)}
         self._vocabulary = Vocabulary(arrays)
         self._codes, self._low, self._high = arrays["codes"], arrays["low"], arrays["high"]
+        self._code_view, self._low_view = self._codes.data, self._low.data
+        self._high_view = self._high.data
         self._word_starts = arrays["word_starts"].data
         self._run_keys, self._run_totals = arrays["run_keys"].data, arrays["run_totals"].data
         self._blocks, self._block_offsets = arrays["blocks"].data, arrays["block_offsets"].data
@@ -40,10 +51,11 @@ class NativeShard:
             elif len(phrase) == 1:
                 first, past = self._listing(phrase[0])
                 return Count(past - first)
+            return Count(len(self.starts(phrase)))
         return Count(len(self.find(phrases).starts))
 
     def find(self, phrases: Phrases, around: Positions | None = None, window: int = 0) -> Spans:
-        return merged([Spans(self._starts(phrase), len(phrase)) for phrase in phrases])
+        return merged([Spans(self.starts(phrase), len(phrase)) for phrase in phrases])
 
     def text(self, start: int, stop: int) -> str:
         first_document, block = self._block_of(int(self.documents.searchsorted(start, "right")) - 1)
@@ -55,40 +67,72 @@ class NativeShard:
         title, source = block.labels[document - first_document]
         return title, source
 
-    def _starts(self, phrase: Sequence[str]) -> Positions:
+    def starts(self, phrase: Sequence[str]) -> Positions:
         """Takes the rarest word's positions, and keeps those where each other word fits."""
-        listed, coded = [], []
-        for offset, word in enumerate(phrase):
-            code = self._code_of.get(word, UNCODED)
-            if code > LAST_STOP_CODE:
-                first, past = self._listing(word)
-                if first == past:
-                    return NOWHERE
-                listed.append((past - first, offset, first, past, code))
-            else:
-                coded.append((code, offset))
-        coded.sort(reverse=True)  # the rarest first
-        if listed:
-            listed.sort()
-            _, anchor, first, past, _ = listed.pop(0)
-            places = self._positions(first, past)
+        codes = [self._code_of.get(word, UNCODED) for word in phrase]
+        checks = []
+        for offset, code in enumerate(codes):
+            if code <= LAST_STOP_CODE:  # after all listed words; a low code is a frequent word
+                checks.append((MAX_SHARD_TOKENS + UNCODED - code, offset, 0))
+                continue
+            first, past = self._listing(phrase[offset])
+            if first == past:
+                return NOWHERE
+            checks.append((past - first, offset, first))
+        checks.sort(reverse=True)
+        size, anchor, first = checks.pop()
+        if codes[anchor] > LAST_STOP_CODE:
+            places = self._positions(first, first + size)
         else:
-            code, anchor = coded.pop(0)
-            places = np.flatnonzero(self._codes == code)
-        for _, offset, first, past, code in listed:
-            if code == UNCODED:
-                others, wanted = self._positions(first, past), places + (offset - anchor)
-                places = places[others.take(others.searchsorted(wanted), mode="clip") == wanted]
+            places = np.flatnonzero(self._codes == codes[anchor])
+        if anchor:
+            places -= anchor
+        while checks:
+            if len(places) <= _FEW:
+                return self._check_one_by_one(places, bytes(codes), checks)
+            size, offset, first = checks.pop()
+            wanted = places + offset if offset else places
+            if codes[offset] == UNCODED:
+                others = self._positions(first, first + size)
+                fits = others.take(others.searchsorted(wanted), mode="clip") == wanted
+            else:  # a shard starts and ends with a break, so a clipped place fits no word
+                fits = self._codes.take(wanted, mode="clip") == codes[offset]
+            places = places[fits]
+        return places
+
+    def count_near(self, anchors: Positions, others: Positions, window: int) -> int:
+        """The sum of `has_neighbour`."""
+        if len(anchors) > _FEW:
+            return int(np.count_nonzero(has_neighbour(anchors, others, self.documents, window)))
+        found, documents, places = 0, self.documents.data, others.data
+        for anchor in anchors.tolist():
+            nearest = bisect_left(places, anchor - window)
+            if nearest < len(places) and places[nearest] <= anchor + window:
+                following = bisect_right(documents, anchor)
+                nearest = bisect_left(places, documents[following - 1], nearest)
+                past = min(anchor + window + 1, documents[following])
+                found += nearest < len(places) and places[nearest] < past
+        return found
+
+    def _check_one_by_one(
+        self, places: Positions, codes: bytes, checks: list[tuple[int, int, int]]
+    ) -> Positions:
+        text, high, low = self._code_view, self._high_view, self._low_view
+        kept = []
+        for place in places.tolist():
+            if place < 0 or text[place : place + len(codes)] != codes:
+                continue
+            for size, offset, first in reversed(checks):
+                if codes[offset] == UNCODED:
+                    wanted_high, wanted_low = divmod(place + offset, 1 << 16)
+                    past = bisect_right(high, wanted_high, first, first + size)
+                    first = bisect_left(high, wanted_high, first, past)
+                    entry = bisect_left(low, wanted_low, first, past)
+                    if entry == past or low[entry] != wanted_low:
+                        break
             else:
-                coded.insert(0, (code, offset))
-        for code, offset in coded:
-            if not len(places):
-                break
-            # A shard starts and ends with a break, so a clipped place fits no word.
-            places = places.compress(
-                self._codes.take(places + (offset - anchor), mode="clip") == code
-            )
-        return places - anchor if anchor else places
+                kept.append(place)
+        return places if len(kept) == len(places) else np.array(kept, np.int64)
 
     def _listing(self, word: str) -> tuple[int, int]:
         word_id = self._vocabulary.id_of(word)
@@ -111,18 +155,40 @@ class NativeShard:
     def _words_between(self, start: int, stop: int) -> list[str]:
         """No uncoded word is stored by position, so this searches the lists for the range."""
         codes = self._codes[start:stop].tolist()
-        words = [self._coded_words[code] if code != UNCODED else "" for code in codes]
+        found = [self._coded_words[code] if code != UNCODED else "" for code in codes]
         for high in range(start >> 16, ((stop - 1) >> 16) + 1):
             entries = np.flatnonzero(self._high == high)
             offsets = self._low[entries] + np.int64((high << 16) - start)
-            inside = (offsets >= 0) & (offsets < len(words))
+            inside = (offsets >= 0) & (offsets < len(found))
             word_starts = np.asarray(self._word_starts)
             ids = word_starts.searchsorted(entries[inside].astype(word_starts.dtype), "right") - 1
             for offset, word in zip(offsets[inside], self._vocabulary.words_of(ids), strict=True):
-                words[offset] = word
-        return words
+                found[offset] = word
+        return found
 
     def _block_of(self, document: int) -> tuple[int, Block]:
         number = bisect_right(self._block_documents, document) - 1
         content = self._blocks[self._block_offsets[number] : self._block_offsets[number + 1]]
         return self._block_documents[number], Block.decompressed(content.tobytes())
+
+
+class NativeIndex(LocalCorpus[NativeShard]):
+    def cooccur(self, head: Term, tail: Term, window: int = 1000) -> Count:
+        """The usual query, two unrelated names, takes a shorter way to the same result."""
+        if isinstance(head, str) and isinstance(tail, str):
+            one, other = words(head), words(tail)
+            if one and other and set(one).isdisjoint(other):
+                return Count(self._count_pair(one, other, checked_window(window)))
+        return super().cooccur(head, tail, window)
+
+    def _count_pair(self, one: list[str], other: list[str], window: int) -> int:
+        found, surplus = [], 0
+        for shard in self.shards:
+            ones, others = shard.starts(one), shard.starts(other)
+            surplus += len(ones) - len(others)
+            found.append((shard, ones, others))
+        swapped = surplus > 0 or (surplus == 0 and one > other)
+        total = 0
+        for shard, ones, others in found:
+            total += shard.count_near(*((others, ones) if swapped else (ones, others)), window)
+        return total

@@ -12,11 +12,11 @@ _WORDS_PER_BUCKET = 8
 
 def bucketed(words: Sequence[str]) -> tuple[NDArray[np.int64], dict[str, NDArray[Any]]]:
     """The order in which the words are stored, which gives them their ids, and the arrays."""
-    encoded = list(map(str.encode, words))
     bucket_count = len(words) // _WORDS_PER_BUCKET + 1
-    buckets = np.fromiter(map(crc32, encoded), np.int64, len(words)) % bucket_count
-    order = buckets.argsort(kind="stable")
-    text = np.frombuffer(b"\n".join(map(encoded.__getitem__, order.tolist())) + b"\n", np.uint8)
+    buckets = np.fromiter(map(crc32, map(str.encode, words)), np.int64, len(words)) % bucket_count
+    order = (buckets * len(words) + np.arange(len(words))).argsort()
+    lines = "\n".join([*np.array(words, object)[order].tolist(), ""])
+    text = np.frombuffer(lines.encode(), np.uint8)
     word_offsets = np.concatenate([[0], np.flatnonzero(text == ord("\n")) + 1])
     first_ids = buckets[order].searchsorted(np.arange(bucket_count + 1))
     return order, {

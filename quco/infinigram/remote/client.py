@@ -8,7 +8,14 @@ from typing import Any
 
 from kb_adapter.words import contains
 from quco.concurrency import side_by_side
-from quco.infinigram.corpus import CorpusUnavailable, Count, Match, Term, check_window, spellings_in
+from quco.infinigram.corpus import (
+    CorpusUnavailable,
+    Count,
+    Match,
+    Term,
+    checked_window,
+    spellings_in,
+)
 from quco.infinigram.remote import protocol
 from quco.infinigram.remote.service import Service
 
@@ -41,9 +48,8 @@ class RemoteCorpus:
         return Count(value := _total(self._replies([_other_spellings(spellings)])).value, not value)
 
     def cooccur(self, head: Term, tail: Term, window: int = 1000) -> Count:
-        check_window(window)
         heads, tails = _spellings(head), _spellings(tail)
-        reach = min(window, protocol.MAX_WINDOW)
+        reach = min(checked_window(window), protocol.MAX_WINDOW)
         replies = self._replies([heads, tails], reach)
         found = _total(replies)
         if _has_true_zeros(replies):
@@ -67,10 +73,9 @@ class RemoteCorpus:
     def matches(
         self, *terms: Term, window: int = 1000, limit: int = 3, context: int = 20
     ) -> list[Match]:
-        check_window(window)
         replies = self._replies(
             list(map(_spellings, terms)),
-            min(window, protocol.MAX_WINDOW),
+            min(checked_window(window), protocol.MAX_WINDOW),
             query_type="search_docs",
             maxnum=max(min(limit, protocol.MAX_DOCUMENTS), 1),
             max_disp_len=max(min(2 * context, protocol.MAX_DISPLAYED_TOKENS), 1),
