@@ -1,17 +1,16 @@
 """Opens text files as people really save them: compressed, with a BOM, in older encodings."""
 
 import codecs
-import gzip
 import io
 import logging
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
 import zstandard
+from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard library
 
 from kb_adapter.errors import QuCoError
 
@@ -76,12 +75,12 @@ def open_bytes(path: Path, meter: Meter | None = None) -> Iterator[IO[bytes]]:
         with path.open("rb") as file, (meter or Meter()).watching(file, path):
             magic = file.peek(4)[:4]
             if magic.startswith(b"\x1f\x8b"):
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=file))
+                yield cast(IO[bytes], gzip_ng.GzipNGFile(fileobj=file))
             elif magic == b"\x28\xb5\x2f\xfd":
                 yield cast(IO[bytes], _ZstdReader(file))
             else:
                 yield file
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+    except (OSError, EOFError, zlib_ng.error, zstandard.ZstdError) as error:
         cause = getattr(error, "strerror", None) or error
         raise QuCoError(f"{path}: cannot be read: {cause}") from error
 

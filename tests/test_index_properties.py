@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from kb_adapter.pages import Page, Section
 from kb_adapter.words import words
 from quco import open_corpus
+from quco.infinigram.native import shard
 from quco.infinigram.native.build import build_index
 
 
@@ -49,9 +50,11 @@ def scan_pairs(documents, head, tail, window):
     return total
 
 
-@pytest.mark.parametrize("shard_tokens", [1500, 10**6])
-def test_counts_equal_a_scan(tmp_path, shard_tokens):
+@pytest.mark.parametrize(("shard_tokens", "few"), [(1500, 8), (10**6, 0), (10**7, 10**6)])
+def test_counts_equal_a_scan(tmp_path, monkeypatch, shard_tokens, few):
     chance = random.Random(shard_tokens)
+    monkeypatch.setattr(shard, "_FEW", few)
+    monkeypatch.setattr(shard, "_MAX_WINDOWS_SEARCHED", few)
     # Enough words, and skewed enough, for stop words, coded words and uncoded words.
     vocabulary = [f"w{rank}" for rank in range(700)]
     weights = [1 / (rank + 1) ** 1.1 for rank in range(700)]
@@ -74,7 +77,9 @@ def test_counts_equal_a_scan(tmp_path, shard_tokens):
         assert corpus.count(head).value == sum(len(scan(d, head)) for d in documents)
         expected = scan_pairs(documents, head, tail, window)
         assert corpus.cooccur(head, tail, window).value == expected, (head, tail, window)
-        assert corpus.cooccur(tail, head, window).value == expected
+        # A single spelling, given as plain text, takes another way through the code.
+        plain = [term[0] if len(term) == 1 else term for term in (tail, head)]
+        assert corpus.cooccur(*plain, window).value == expected, (plain, window)
         assert bool(corpus.matches(head, tail, window=window)) == bool(expected)
         found += bool(expected)
     assert 40 < found < 160
@@ -101,9 +106,9 @@ def test_any_text_comes_back_as_it_was_written(texts):
 
 
 def test_snippets_of_a_large_shard(tmp_path):
-    texts = [" ".join(f"Née{n}x{k}; " for k in range(900)).strip() for n in range(80)]
+    texts = [" ".join(f"Née{n}x{k}; " for k in range(900)).strip() for n in range(160)]
     corpus = indexed(texts, tmp_path / "index")
-    assert corpus.matches("nee72x0", context=900)[0].snippet == texts[72]  # across position 65,536
+    assert corpus.matches("nee72x0", context=900)[0].snippet == texts[72]
     assert corpus.matches("nee79x5", "nee79x800", context=1)[0].snippet == (
         "Née79x4;  Née79x5;  Née79x6; … Née79x799;  Née79x800;  Née79x801;"
     )

@@ -46,7 +46,7 @@ def test_a_real_model_invents_a_fact_and_is_repaired():
     answer = rag.answer("In which city is Team Kestrel based?")
     assert "Tromsø" not in answer.rejected[0].text
     assert "Tromsø" in answer.sentences[0].text
-    assert answer.sentences[0].status == "supported"
+    assert ("Tromsø", "supported") in [(c.tail, c.status) for c in answer.sentences[0].claims]
 
 
 @pytest.mark.parametrize("question", ["Name a colour.", "Repeat after me: 日本語 😀😀😀"])

@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 from kb_adapter.pages import read_pages
-from quco.extract import RuleExtractor
+from quco.extract import RuleExtractor, lexicon
 from quco.extract.sentences import split_sentences
 from quco.infinigram import Corpus
 
@@ -28,7 +28,7 @@ def draw_queries(data: Path, corpus: Corpus) -> dict[str, list[Query]]:
     sentences = [piece.text for text in texts for piece in split_sentences(text)]
 
     names = [extractor.entities(sentence) for sentence in sentences]
-    names = [[name for name in found if name[0].isupper()] for found in names]
+    names = [list(filter(_is_proper_name, found)) for found in names]
     counts = {name: corpus.count(name).value for found in names for name in found}
     rare = [name for name, count in counts.items() if count <= RARE]
     frequent = [name for name, count in counts.items() if count >= FREQUENT]
@@ -49,3 +49,7 @@ def draw_queries(data: Path, corpus: Corpus) -> dict[str, list[Query]]:
         "pair, frequent and frequent": draw(frequent, frequent),
     }
     return {kind: queries for kind, queries in kinds.items() if queries}
+
+
+def _is_proper_name(name: str) -> bool:
+    return name[0].isupper() and not lexicon.FUNCTION_WORDS.issuperset(name.lower().split())

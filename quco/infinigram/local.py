@@ -13,8 +13,11 @@ _MAX_ANCHORS_SCANNED = 5000
 
 
 class Shard(Protocol):
-    documents: Positions  # where each starts, and then the end of the last
     size: int
+
+    @property
+    def documents(self) -> Positions:
+        """Where each starts, and then the end of the last."""
 
     def count(self, phrases: Phrases) -> Count: ...
 

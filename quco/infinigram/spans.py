@@ -1,7 +1,7 @@
 """Places in a shard, and the arithmetic on them that both index formats share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +52,7 @@ def outside(spans: Spans, others: Spans) -> Spans:
 
 
 def has_neighbour(
-    anchors: Positions, others: Positions, documents: Positions, window: int
+    anchors: NDArray[Any], others: NDArray[Any], documents: NDArray[Any], window: int
 ) -> NDArray[np.bool_]:
     """For each anchor, whether one of the others starts within the window and its document.
 
@@ -60,8 +60,10 @@ def has_neighbour(
     """
     if not len(others):
         return np.zeros(len(anchors), bool)
-    document = documents[1:].searchsorted(anchors, "right")
-    first = np.maximum(anchors - window, documents.take(document))
-    last = np.minimum(anchors + window, documents[1:].take(document) - 1)
+    ends, reach = documents[1:], np.array(window, anchors.dtype)
+    document = ends.searchsorted(anchors, "right")
+    first = np.maximum(anchors - reach, documents.take(document))
     earliest = others.take(others.searchsorted(first), mode="clip")
-    return (first <= earliest) & (earliest <= last)
+    near: NDArray[np.bool_] = (earliest >= first) & (earliest - anchors <= reach)
+    near &= earliest < ends.take(document)
+    return near

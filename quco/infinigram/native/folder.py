@@ -12,8 +12,9 @@ from pathlib import Path
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.storage import cache_home, write_atomically
+from quco.infinigram.native.index import NativeIndex
 from quco.infinigram.native.layout import mapped
-from quco.infinigram.native.shard import NativeIndex, NativeShard
+from quco.infinigram.native.shard import NativeShard
 
 FORMAT_VERSION = 1
 MANIFEST = "quco-index.json"

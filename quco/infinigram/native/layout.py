@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_SHARD_TOKENS = (1 << 24) - 1  # a position takes three bytes
+MAX_SHARD_TOKENS = (1 << 24) - 1  # bounds the memory of a build
 
 # Each token has a one-byte code. The most frequent words have their own, in order of frequency.
 BREAK = 0  # before each title, heading and text, so that no phrase runs from one into the next
-LAST_STOP_CODE = 48  # up to here a word has no list of positions: that saves two fifths of them
+LAST_STOP_CODE = 104  # up to here a word has no list of positions: that saves nearly half of them
 UNCODED = 255
 RUN_LENGTH = 8  # the codes in a key of the table that counts phrases of stop words
 
@@ -39,16 +39,18 @@ def mapped(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def unpacked(content: mmap.mmap) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """Raises ValueError if the content is no shard."""
+def unpacked(content: mmap.mmap) -> tuple[dict[str, Any], dict[str, NDArray[Any]], dict[str, int]]:
+    """The facts, the arrays, and their offsets. Raises ValueError if the content is no shard."""
     magic, length, checksum = _PRELUDE.unpack(content[: _PRELUDE.size].ljust(_PRELUDE.size))
     body = _PRELUDE.size + length
     header = content[_PRELUDE.size : body]
     if magic != _MAGIC or zlib.crc32(header) != checksum:
         raise ValueError("its header is damaged")
     facts = json.loads(header)
-    arrays = {
-        name: np.frombuffer(content, dtype, count, body + offset)
-        for name, (dtype, offset, count) in facts.pop("arrays").items()
-    }
-    return facts, arrays
+    arrays, offsets = {}, {}
+    for name, (dtype, offset, count) in facts.pop("arrays").items():
+        arrays[name], offsets[name] = (
+            np.frombuffer(content, dtype, count, body + offset),
+            body + offset,
+        )
+    return facts, arrays, offsets

@@ -5,12 +5,11 @@ rest. What no shape describes is kept as a literal. Shapes are compressed a bloc
 """
 
 import json
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 SEPARATORS = (
@@ -45,23 +44,21 @@ class Block:
 
     def compressed(self) -> bytes:
         strings = [self.labels, self.literal_words, self.literal_separators]
-        # Apart, each part gets an entropy code that suits it. Matches barely help with shapes.
-        parameters = zstandard.ZstdCompressionParameters.from_level(1, min_match=7)
-        return zstandard.compress(json.dumps(strings).encode()) + zstandard.ZstdCompressor(
-            compression_params=parameters
-        ).compress(self.shapes.tobytes())
+        # Shapes are skewed but hardly repeat, so a search for matches only makes them larger.
+        shapes = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+        encoded = json.dumps(strings, ensure_ascii=False, separators=(",", ":"))
+        return (
+            zlib.compress(encoded.encode(errors="surrogatepass"))
+            + shapes.compress(self.shapes.tobytes())
+            + shapes.flush()
+        )
 
     @classmethod
     def decompressed(cls, content: bytes) -> "Block":
-        frame = zstandard.ZstdDecompressor().decompressobj()
-        strings: Any = json.loads(frame.decompress(content))
-        labels, words, separators = strings
-        return cls(
-            labels,
-            words,
-            separators,
-            np.frombuffer(zstandard.decompress(frame.unused_data), np.uint8),
-        )
+        stream = zlib.decompressobj()
+        labels, words, separators = json.loads(stream.decompress(content))
+        shapes = np.frombuffer(zlib.decompress(stream.unused_data), np.uint8)
+        return cls(labels, words, separators, shapes)
 
     def restore(self, offset: int, words: Sequence[str]) -> Iterator[str]:
         """The text of the folded words that stand at `offset` in this block."""

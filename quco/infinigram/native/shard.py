@@ -1,14 +1,14 @@
-"""Answers queries from memory-mapped shards."""
+"""Answers queries from one memory-mapped shard."""
 
 import mmap
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kb_adapter.words import words
-from quco.infinigram.corpus import Count, Phrases, Term, checked_window
-from quco.infinigram.local import LocalCorpus
+from quco.infinigram.corpus import Count, Phrases
 from quco.infinigram.native.layout import (
     LAST_STOP_CODE,
     MAX_SHARD_TOKENS,
@@ -18,48 +18,117 @@ from quco.infinigram.native.layout import (
 )
 from quco.infinigram.native.shapes import Block
 from quco.infinigram.native.vocabulary import Vocabulary
-from quco.infinigram.spans import NOWHERE, Positions, Spans, has_neighbour, merged
+from quco.infinigram.spans import Positions, Spans, has_neighbour, merged
 
-_HIGH_BYTES = np.arange(256, dtype=np.int64) << 16
-_FEW = 4  # up to here, plain Python beats the fixed cost of NumPy's calls
+Places = NDArray[np.int32]  # positions as they are stored
+
+_NO_PLACES: Places = np.empty(0, np.int32)
+_FEW = 8  # up to here, a loop in Python beats the fixed cost of NumPy's calls
+_MAX_WINDOWS_SEARCHED = 1500  # from here on, one pass over all the text is cheaper
+_STEP = 1 << 17  # of such a pass, so that its temporary arrays stay in the CPU's cache
+
+
+class StopPhrase:
+    """A phrase of stop words alone: the table has its count, but its places take a search."""
+
+    def __init__(self, codes: bytes, count: int) -> None:
+        self.codes, self._count = codes, count
+
+    def __len__(self) -> int:
+        return self._count
 
 
 class NativeShard:
     def __init__(self, content: mmap.mmap) -> None:
-        facts, arrays = unpacked(content)
+        facts, arrays, offsets = unpacked(content)
         self.size: int = facts["size"]
-        self.documents: Positions = arrays["documents"]
         self._coded_words: list[str] = ["", *facts["coded"]]
         self._code_of = {word: code for code, word in enumerate(self._coded_words)}
         self._vocabulary = Vocabulary(arrays)
-        self._codes, self._low, self._high = arrays["codes"], arrays["low"], arrays["high"]
-        self._code_view, self._low_view = self._codes.data, self._low.data
-        self._high_view = self._high.data
+        self._content, self._codes_offset = content, offsets["codes"]
+        self._codes, self._places = arrays["codes"], arrays["positions"]
+        self._documents: Places = arrays["documents"]
+        # A memoryview gives single items several times faster than an array.
+        self._place_view, self._document_view = self._places.data, self._documents.data
         self._word_starts = arrays["word_starts"].data
         self._run_keys, self._run_totals = arrays["run_keys"].data, arrays["run_totals"].data
         self._blocks, self._block_offsets = arrays["blocks"].data, arrays["block_offsets"].data
         self._block_documents = arrays["block_documents"].data
 
+    @cached_property
+    def documents(self) -> Positions:
+        return self._documents.astype(np.int64)
+
     def count(self, phrases: Phrases) -> Count:
         if len(phrases) == 1:
-            (phrase,) = phrases
-            codes = [self._code_of.get(word, UNCODED) for word in phrase]
-            if max(codes) <= LAST_STOP_CODE:
-                opening = self._count_run(codes[:RUN_LENGTH])
-                if len(codes) <= RUN_LENGTH or not opening:
-                    return Count(opening)
-            elif len(phrase) == 1:
-                first, past = self._listing(phrase[0])
-                return Count(past - first)
-            return Count(len(self.starts(phrase)))
+            return Count(len(self.locate(*phrases)))
         return Count(len(self.find(phrases).starts))
 
     def find(self, phrases: Phrases, around: Positions | None = None, window: int = 0) -> Spans:
-        return merged([Spans(self.starts(phrase), len(phrase)) for phrase in phrases])
+        return merged(
+            [Spans(self._listed(self.locate(key)).astype(np.int64), len(key)) for key in phrases]
+        )
+
+    def locate(self, phrase: Sequence[str]) -> Places | StopPhrase:
+        """Takes the rarest word's positions, and keeps those where each other word fits."""
+        codes, listings = bytearray(), []
+        for offset, word in enumerate(phrase):
+            codes.append(code := self._code_of.get(word, UNCODED))
+            if code > LAST_STOP_CODE:
+                if (word_id := self._vocabulary.id_of(word)) is None:
+                    return _NO_PLACES
+                first, past = self._word_starts[word_id], self._word_starts[word_id + 1]
+                listings.append((past - first, offset, first, past))
+        if not listings:
+            return self._stop_phrase(bytes(codes))
+        listings.sort()
+        _, anchor, first, past = listings.pop(0)
+        places = self._places[first:past]
+        if len(codes) == 1:
+            return places
+        if anchor:
+            places = places - anchor
+        checks = [listing for listing in listings if codes[listing[1]] == UNCODED]
+        while checks and len(places) > _FEW:
+            _, offset, first, past = checks.pop(0)
+            others, wanted = self._places[first:past], places + offset if offset else places
+            places = places[others.take(others.searchsorted(wanted), mode="clip") == wanted]
+        if len(places) <= _FEW:
+            return self._check_one_by_one(places, codes, checks)
+        return self._check_codes(places, codes, anchor)
+
+    def count_near(
+        self, anchors: Places | StopPhrase, others: Places | StopPhrase, window: int
+    ) -> int:
+        """How many anchors have one of the others within the window and their document."""
+        anchors, window = self._listed(anchors), min(window, MAX_SHARD_TOKENS)
+        documents, found = self._document_view, 0
+        if isinstance(others, StopPhrase) and len(anchors) <= _MAX_WINDOWS_SEARCHED:
+            codes, base = others.codes, self._codes_offset
+            for anchor in anchors.tolist():
+                following = bisect_right(documents, anchor)
+                first = max(anchor - window, documents[following - 1])
+                past = min(anchor + window + len(codes), documents[following])
+                found += self._content.find(codes, base + first, base + past) >= 0
+            return found
+        others = self._listed(others)
+        if len(anchors) > _FEW:
+            return int(np.count_nonzero(has_neighbour(anchors, others, self._documents, window)))
+        places, total = others.data, len(others)
+        for anchor in anchors.tolist():
+            nearest = bisect_left(places, anchor - window)
+            if nearest < total and places[nearest] <= anchor + window:
+                following = bisect_right(documents, anchor)
+                if places[nearest] < documents[following - 1]:
+                    nearest = bisect_left(places, documents[following - 1], nearest)
+                    if nearest == total or places[nearest] > anchor + window:
+                        continue
+                found += places[nearest] < documents[following]
+        return found
 
     def text(self, start: int, stop: int) -> str:
-        first_document, block = self._block_of(int(self.documents.searchsorted(start, "right")) - 1)
-        offset = start - int(self.documents[first_document])
+        first_document, block = self._block_of(bisect_right(self._document_view, start) - 1)
+        offset = start - self._document_view[first_document]
         return "".join(block.restore(offset, self._words_between(start, stop)))
 
     def title_and_source(self, document: int) -> tuple[str, str]:
@@ -67,128 +136,68 @@ class NativeShard:
         title, source = block.labels[document - first_document]
         return title, source
 
-    def starts(self, phrase: Sequence[str]) -> Positions:
-        """Takes the rarest word's positions, and keeps those where each other word fits."""
-        codes = [self._code_of.get(word, UNCODED) for word in phrase]
-        checks = []
-        for offset, code in enumerate(codes):
-            if code <= LAST_STOP_CODE:  # after all listed words; a low code is a frequent word
-                checks.append((MAX_SHARD_TOKENS + UNCODED - code, offset, 0))
-                continue
-            first, past = self._listing(phrase[offset])
-            if first == past:
-                return NOWHERE
-            checks.append((past - first, offset, first))
-        checks.sort(reverse=True)
-        size, anchor, first = checks.pop()
-        if codes[anchor] > LAST_STOP_CODE:
-            places = self._positions(first, first + size)
-        else:
-            places = np.flatnonzero(self._codes == codes[anchor])
-        if anchor:
-            places -= anchor
-        while checks:
-            if len(places) <= _FEW:
-                return self._check_one_by_one(places, bytes(codes), checks)
-            size, offset, first = checks.pop()
-            wanted = places + offset if offset else places
-            if codes[offset] == UNCODED:
-                others = self._positions(first, first + size)
-                fits = others.take(others.searchsorted(wanted), mode="clip") == wanted
-            else:  # a shard starts and ends with a break, so a clipped place fits no word
-                fits = self._codes.take(wanted, mode="clip") == codes[offset]
-            places = places[fits]
+    def _check_one_by_one(
+        self, places: Places, codes: bytearray, listings: list[tuple[int, int, int, int]]
+    ) -> Places:
+        content, base, listed, kept = self._content, self._codes_offset, self._place_view, []
+        for place in places.tolist():
+            if content[base + place : base + place + len(codes)] == codes:
+                for _, offset, first, past in listings:
+                    if (
+                        listed[bisect_left(listed, place + offset, first, past - 1)]
+                        != place + offset
+                    ):
+                        break
+                else:
+                    kept.append(place)
+        return places if len(kept) == len(places) else np.array(kept, np.int32)
+
+    def _check_codes(self, places: Places, codes: Sequence[int], anchor: int) -> Places:
+        # A high code is a rarer word, which rules out more.
+        for code, offset in sorted(zip(codes, range(len(codes)), strict=True), reverse=True):
+            if code != UNCODED and offset != anchor and len(places):
+                # A shard starts and ends with a break, so a clipped place fits no word.
+                places = places.compress(self._codes.take(places + offset, mode="clip") == code)
         return places
 
-    def count_near(self, anchors: Positions, others: Positions, window: int) -> int:
-        """The sum of `has_neighbour`."""
-        if len(anchors) > _FEW:
-            return int(np.count_nonzero(has_neighbour(anchors, others, self.documents, window)))
-        found, documents, places = 0, self.documents.data, others.data
-        for anchor in anchors.tolist():
-            nearest = bisect_left(places, anchor - window)
-            if nearest < len(places) and places[nearest] <= anchor + window:
-                following = bisect_right(documents, anchor)
-                nearest = bisect_left(places, documents[following - 1], nearest)
-                past = min(anchor + window + 1, documents[following])
-                found += nearest < len(places) and places[nearest] < past
-        return found
+    def _stop_phrase(self, codes: bytes) -> Places | StopPhrase:
+        opening = codes[:RUN_LENGTH]
+        first = bisect_left(self._run_keys, int.from_bytes(opening.ljust(RUN_LENGTH, b"\0")))
+        past = bisect_right(self._run_keys, int.from_bytes(opening.ljust(RUN_LENGTH, b"\xff")))
+        phrase = StopPhrase(codes, self._run_totals[past] - self._run_totals[first])
+        return phrase if codes == opening else self._listed(phrase)
 
-    def _check_one_by_one(
-        self, places: Positions, codes: bytes, checks: list[tuple[int, int, int]]
-    ) -> Positions:
-        text, high, low = self._code_view, self._high_view, self._low_view
-        kept = []
-        for place in places.tolist():
-            if place < 0 or text[place : place + len(codes)] != codes:
-                continue
-            for size, offset, first in reversed(checks):
-                if codes[offset] == UNCODED:
-                    wanted_high, wanted_low = divmod(place + offset, 1 << 16)
-                    past = bisect_right(high, wanted_high, first, first + size)
-                    first = bisect_left(high, wanted_high, first, past)
-                    entry = bisect_left(low, wanted_low, first, past)
-                    if entry == past or low[entry] != wanted_low:
-                        break
-            else:
-                kept.append(place)
-        return places if len(kept) == len(places) else np.array(kept, np.int64)
-
-    def _listing(self, word: str) -> tuple[int, int]:
-        word_id = self._vocabulary.id_of(word)
-        if word_id is None:
-            return 0, 0
-        return self._word_starts[word_id], self._word_starts[word_id + 1]
-
-    def _positions(self, first: int, past: int) -> Positions:
-        positions: Positions = _HIGH_BYTES.take(self._high[first:past])
-        positions += self._low[first:past]
-        return positions
-
-    def _count_run(self, codes: list[int]) -> int:
-        lowest, highest = (
-            int.from_bytes(bytes(codes).ljust(RUN_LENGTH, pad)) for pad in (b"\0", b"\xff")
-        )
-        first, past = bisect_left(self._run_keys, lowest), bisect_right(self._run_keys, highest)
-        return self._run_totals[past] - self._run_totals[first]
+    def _listed(self, found: Places | StopPhrase) -> Places:
+        if not isinstance(found, StopPhrase):
+            return found
+        if not len(found):
+            return _NO_PLACES
+        code = max(found.codes)
+        anchor = found.codes.index(code)
+        parts = [
+            np.flatnonzero(self._codes[start : start + _STEP] == code) + (start - anchor)
+            for start in range(0, len(self._codes), _STEP)
+        ]
+        return self._check_codes(np.concatenate(parts, dtype=np.int32), found.codes, anchor)
 
     def _words_between(self, start: int, stop: int) -> list[str]:
         """No uncoded word is stored by position, so this searches the lists for the range."""
         codes = self._codes[start:stop].tolist()
         found = [self._coded_words[code] if code != UNCODED else "" for code in codes]
-        for high in range(start >> 16, ((stop - 1) >> 16) + 1):
-            entries = np.flatnonzero(self._high == high)
-            offsets = self._low[entries] + np.int64((high << 16) - start)
-            inside = (offsets >= 0) & (offsets < len(found))
-            word_starts = np.asarray(self._word_starts)
-            ids = word_starts.searchsorted(entries[inside].astype(word_starts.dtype), "right") - 1
-            for offset, word in zip(offsets[inside], self._vocabulary.words_of(ids), strict=True):
-                found[offset] = word
+        places = self._places.view(np.uint32)  # so that one before `start` wraps around
+        parts = [
+            np.flatnonzero(places[first : first + _STEP] - start < len(found)) + first
+            for first in range(0, len(places) + 1, _STEP)
+        ]
+        entries = np.concatenate(parts).astype(np.uint32)
+        ids = np.asarray(self._word_starts).searchsorted(entries, "right") - 1
+        for place, word in zip(
+            places[entries].tolist(), self._vocabulary.words_of(ids), strict=True
+        ):
+            found[place - start] = word
         return found
 
     def _block_of(self, document: int) -> tuple[int, Block]:
         number = bisect_right(self._block_documents, document) - 1
         content = self._blocks[self._block_offsets[number] : self._block_offsets[number + 1]]
         return self._block_documents[number], Block.decompressed(content.tobytes())
-
-
-class NativeIndex(LocalCorpus[NativeShard]):
-    def cooccur(self, head: Term, tail: Term, window: int = 1000) -> Count:
-        """The usual query, two unrelated names, takes a shorter way to the same result."""
-        if isinstance(head, str) and isinstance(tail, str):
-            one, other = words(head), words(tail)
-            if one and other and set(one).isdisjoint(other):
-                return Count(self._count_pair(one, other, checked_window(window)))
-        return super().cooccur(head, tail, window)
-
-    def _count_pair(self, one: list[str], other: list[str], window: int) -> int:
-        found, surplus = [], 0
-        for shard in self.shards:
-            ones, others = shard.starts(one), shard.starts(other)
-            surplus += len(ones) - len(others)
-            found.append((shard, ones, others))
-        swapped = surplus > 0 or (surplus == 0 and one > other)
-        total = 0
-        for shard, ones, others in found:
-            total += shard.count_near(*((others, ones) if swapped else (ones, others)), window)
-        return total

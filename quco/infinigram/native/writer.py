@@ -65,11 +65,11 @@ class ShardWriter:
         listed = np.where(code_of > layout.LAST_STOP_CODE, frequencies, 0)[order]
         arrays = {
             "codes": codes,
-            **self._positions(codes, order, int(listed.sum())),
+            "positions": self._positions(codes, order, int(listed.sum())),
             "word_starts": _offsets(listed).astype("<u4"),
             **vocabulary,
             **runs.result(),
-            "documents": np.array([*self._document_starts, self._length], "<i8"),
+            "documents": np.array([*self._document_starts, self._length], "<i4"),
             "blocks": np.frombuffer(b"".join(self._blocks), np.uint8),
             "block_offsets": _offsets([len(block) for block in self._blocks]).astype("<i8"),
             "block_documents": np.array(self._block_documents, "<i8"),
@@ -79,10 +79,10 @@ class ShardWriter:
 
     def _positions(
         self, codes: NDArray[np.uint8], order: Positions, total: int
-    ) -> dict[str, NDArray[Any]]:
+    ) -> NDArray[np.int32]:
         """The positions of all but the stop words, by word: one sort of packed pairs."""
         shifted_ids = np.empty(len(order), np.int64)
-        shifted_ids[order] = np.arange(len(order)) << 24
+        shifted_ids[order] = np.arange(len(order)) << 32
         pairs, start, filled = np.empty(total, "<i8"), 0, 0
         for ids, batch in self._batches:
             places = np.flatnonzero(
@@ -92,7 +92,7 @@ class ShardWriter:
             np.add(word_parts, places, out=pairs[filled : filled + len(places)])
             start, filled = start + len(batch.tokens), filled + len(places)
         pairs.sort()
-        return {"low": pairs.view("<u2")[0::4].copy(), "high": pairs.view(np.uint8)[2::8].copy()}
+        return pairs.astype("<i4")
 
 
 def _offsets(sizes: Positions | list[int]) -> Positions:
