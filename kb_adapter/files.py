@@ -4,8 +4,9 @@ import codecs
 import io
 import logging
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, cast
 
@@ -70,9 +71,9 @@ class Meter:
 
 @contextmanager
 def open_bytes(path: Path, meter: Meter | None = None) -> Iterator[IO[bytes]]:
-    """The file's content, decompressed where it is gzip or zstd."""
+    """The file's content, decompressed where it is gzip or zstd. `-` is standard input."""
     try:
-        with path.open("rb") as file, (meter or Meter()).watching(file, path):
+        with _opened(path) as file, meter.watching(file, path) if meter else nullcontext():
             magic = file.peek(4)[:4]
             if magic.startswith(b"\x1f\x8b"):
                 yield cast(IO[bytes], gzip_ng.GzipNGFile(fileobj=file))
@@ -86,20 +87,28 @@ def open_bytes(path: Path, meter: Meter | None = None) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_text(path: Path, meter: Meter | None = None) -> Iterator[IO[str]]:
-    """The file's text, with every kind of line end turned into a line feed."""
+def open_text(
+    path: Path, meter: Meter | None = None, newline: str | None = None
+) -> Iterator[IO[str]]:
+    """The file's text, with every kind of line end turned into a line feed by default."""
     with open_bytes(path, meter) as content:
         buffered = io.BufferedReader(cast(io.RawIOBase, content), _SAMPLE_BYTES)
         encoding = _encoding(buffered.peek(_SAMPLE_BYTES), path)
-        yield io.TextIOWrapper(buffered, encoding, errors="quco-windows")
+        yield io.TextIOWrapper(buffered, encoding, errors="quco-windows", newline=newline)
 
 
-def read_text(path: Path, max_chars: int) -> str:
-    with open_text(path) as file:
+def read_text(path: Path, max_chars: int, newline: str | None = None) -> str:
+    with open_text(path, newline=newline) as file:
         text = file.read(max_chars + 1)
     if len(text) > max_chars:
         raise QuCoError(f"{path}: longer than the limit of {max_chars:,} characters")
     return text
+
+
+def _opened(path: Path) -> io.BufferedReader:
+    if str(path) == "-":
+        return io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
+    return path.open("rb")
 
 
 def _encoding(sample: bytes, path: Path) -> str:

@@ -18,8 +18,9 @@ from kb_adapter.words import phrase_key
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 1  # raise it when pages, passages or terms are made differently
+CACHE_FORMAT = 2  # raise it when pages, passages or terms are made differently
 
+_MAX_NAMES = 32  # of one page
 _SECONDS_BETWEEN_REPORTS = 3
 
 T = TypeVar("T")
@@ -46,17 +47,21 @@ class KnowledgeBase:
             if not passages:
                 raise QuCoError(f"{path}: the knowledge base is empty: it holds no text")
             write_store(passages, folder)
-            names = {phrase_key(name) for page in pages for name in _names(page)}
-            (folder / "titles.json").write_text(json.dumps(sorted(names - {""})))
+            (folder / "titles.json").write_text(json.dumps(_other_names(pages)))
 
-        def load(folder: Path) -> tuple[BM25Store, frozenset[str]]:
-            return BM25Store(folder), frozenset(json.loads((folder / "titles.json").read_text()))
+        def load(folder: Path) -> tuple[BM25Store, dict[str, list[str]]]:
+            return BM25Store(folder), dict(json.loads((folder / "titles.json").read_text()))
 
-        #: `titles` holds the `phrase_key` of every title and alias.
-        self._store, self.titles = self.cached("search", build, load)
+        self._store, self._other_names = self.cached("search", build, load)
+        #: The `phrase_key` of every title and alias.
+        self.titles = self._other_names.keys()
 
     def search(self, query: str, k: int = 3) -> list[Passage]:
         return self._store.search(query, k)
+
+    def other_names(self, name: str) -> list[str]:
+        """The title and aliases of the page that has this name, if it has aliases."""
+        return self._other_names.get(phrase_key(name), [])
 
     def pages(self) -> Iterator[Page]:
         pages = read_wiki(self._files) if self.path.is_dir() else read_pages(self.path)
@@ -88,9 +93,14 @@ def open_kb(path: str | os.PathLike[str]) -> KnowledgeBase:
     return KnowledgeBase(Path(path).expanduser())
 
 
-def _names(page: Page) -> tuple[str, ...]:
-    # Prose leaves out the qualifier of a title such as "Move (1970 film)".
-    return page.title, page.title.partition(" (")[0], *page.aliases
+def _other_names(pages: list[Page]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for page in pages:
+        names = [page.title, *page.aliases][:_MAX_NAMES]
+        # Prose leaves out the qualifier of a title such as "Move (1970 film)".
+        for key in filter(None, map(phrase_key, (page.title.partition(" (")[0], *names))):
+            found[key] = found.get(key) or (names if page.aliases else [])
+    return found
 
 
 def _file_state(path: Path) -> tuple[str, int, int, int]:

@@ -53,6 +53,11 @@ def words(text: str) -> list[str]:
 
 def phrase_key(text: str) -> str:
     """A string that is equal for two spellings of the same words."""
+    return _key_of_name(text) if len(text) < 100 else " ".join(words(text))
+
+
+@lru_cache(maxsize=1 << 14)
+def _key_of_name(text: str) -> str:
     return " ".join(words(text))
 
 

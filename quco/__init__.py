@@ -7,16 +7,17 @@ if TYPE_CHECKING:
     from kb_adapter.errors import QuCoError
     from quco.infinigram import open_corpus
     from quco.rag import QuCo
-    from quco.results import Answer
+    from quco.results import Answer, Report
     from quco.settings import Settings
 
-__all__ = ["Answer", "QuCo", "QuCoError", "Settings", "open_corpus"]
+__all__ = ["Answer", "QuCo", "QuCoError", "Report", "Settings", "open_corpus"]
 
 # Loaded on first use, so that the command starts at once.
 _HOMES = {
     "Answer": "quco.results",
     "QuCo": "quco.rag",
     "QuCoError": "kb_adapter.errors",
+    "Report": "quco.results",
     "Settings": "quco.settings",
     "open_corpus": "quco.infinigram",
 }

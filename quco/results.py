@@ -30,8 +30,10 @@ class Claim(_Result):
     relation: str
     tail: str
     status: Status
+    reason: str = ""
     count: int | None = None  # co-occurrences found; None where no corpus could be asked
-    source: str | None = None  # where the evidence stands, if that is known
+    snippet: str | None = None  # the evidence for or against it, where a source has text
+    source: str | None = None
 
 
 class Sentence(_Result):
@@ -59,9 +61,14 @@ class Usage(_Result):
     exact: bool = True  # False where a model did not report its tokens and they are estimated
 
 
-class Answer(_Result):
+class Report(_Result):
+    """A text with the verdict on each sentence."""
+
     text: str
     sentences: tuple[Sentence, ...]
+
+
+class Answer(Report):
     entities: tuple[Entity, ...]
     retrievals: tuple[Retrieval, ...]
     rejected: tuple[Sentence, ...]

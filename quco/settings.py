@@ -32,6 +32,8 @@ class Settings(BaseModel):
     corpus: tuple[str, ...] = ()
 
     preset: Literal["default", "paper"] = "default"
+    extractor: str = Field("auto", pattern=r"^(auto|rules|(spacy|model)(:.+)?)$")
+    relation_check: bool = False
     entity_threshold: int = Field(1000, ge=0)
     cooccurrence_threshold: int = Field(1, ge=1)
     window: int = Field(1000, ge=1)

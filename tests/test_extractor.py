@@ -3,12 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from quco.extract import Context, RuleExtractor, Triple
+from quco.extract.names import KnownNames
 
-extractor = RuleExtractor({"build cache", "charge it to me", "move", "move 1970 film", "time"})
+extractor = RuleExtractor(
+    KnownNames({"build cache", "charge it to me", "move", "move 1970 film", "time"})
+)
 
 
 def pairs(sentence, context=None):
-    return [(claim.head, claim.tail) for claim in extractor.claims(sentence, context or Context())]
+    claims = extractor.claims(sentence, context or Context())
+    return [(claim.head, claim.tail) for claim in claims if not claim.negated]
 
 
 @pytest.mark.parametrize(

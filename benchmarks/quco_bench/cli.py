@@ -31,6 +31,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_data_options(scoring)
     scoring.set_defaults(run=_score)
 
+    detect = commands.add_parser("detect", help="measure how many false claims are caught")
+    _add_data_options(detect, ["2wiki", "halueval"])
+    detect.add_argument("--labels", type=Path, metavar="FILE", help="labelled model sentences")
+    detect.add_argument("--held-out", action="store_true", help="only the wordings not tuned on")
+    add_settings(detect, without={"budgets"})
+    detect.set_defaults(run=_detect)
+
     index = commands.add_parser("index", help="time our index beside infini-gram's")
     index.add_argument("--data", required=True, type=Path, metavar="FILE", help="JSON Lines")
     index.add_argument("--scale", type=positive, metavar="N", help="also index N copies of it")
@@ -39,8 +46,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run(parser, argv)
 
 
-def _add_data_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dataset", required=True, choices=["2wiki", "hotpotqa"])
+def _add_data_options(
+    parser: argparse.ArgumentParser, datasets: Sequence[str] = ("2wiki", "hotpotqa")
+) -> None:
+    parser.add_argument("--dataset", required=True, choices=datasets)
     parser.add_argument("--data", required=True, type=Path, metavar="FILE")
     parser.add_argument("--limit", type=positive, metavar="N", help="only the first N questions")
     parser.add_argument("--json", action="store_true")
@@ -67,6 +76,21 @@ def _score(arguments: argparse.Namespace) -> int:
     questions = read_questions(arguments.data)[: arguments.limit]
     scores = score(read_predictions(arguments.predictions), questions)
     print(json.dumps(scores) if arguments.json else table("", {arguments.predictions.name: scores}))
+    return 0
+
+
+def _detect(arguments: argparse.Namespace) -> int:
+    from quco_bench import detect_cases
+    from quco_bench.detect import measure
+
+    if arguments.dataset == "halueval":
+        suite = detect_cases.halueval(arguments.data, arguments.limit)
+    elif arguments.labels:
+        suite = detect_cases.labelled(arguments.data, arguments.labels, arguments.limit)
+    else:
+        suite = detect_cases.from_triples(arguments.data, arguments.limit, arguments.held_out)
+    rows = measure(suite, settings_from(arguments))
+    print(json.dumps(rows) if arguments.json else table("flagged, %", rows))
     return 0
 
 

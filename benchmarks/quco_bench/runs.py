@@ -1,9 +1,8 @@
 """A run: several methods on the same questions, kept in a folder so that it can resume."""
 
-import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,12 +10,12 @@ from typing import Any
 from kb_adapter import open_kb
 from kb_adapter.errors import QuCoError
 from kb_adapter.records import read_records
-from kb_adapter.storage import cache_home, cached_folder, write_atomically, writing_in
+from kb_adapter.storage import write_atomically, writing_in
 from quco import QuCo, Settings
 from quco.cli.progress import progress_bar
 from quco.generate.models import open_model
 from quco_bench.answering import Answerer
-from quco_bench.datasets import Question, read_questions
+from quco_bench.datasets import Question, digest, pooled, read_questions
 from quco_bench.methods import BASELINES
 from quco_bench.prompt import messages_for
 from quco_bench.scoring import score
@@ -37,7 +36,7 @@ def run(
     every_question = read_questions(data)
     questions = every_question[:limit]
     settings = Settings.load(**given)
-    kb = open_kb(settings.kb or _pooled_paragraphs(every_question, data))
+    kb = open_kb(settings.kb or pooled(p for q in every_question for p in q.paragraphs))
     with writing_in(out):
         _record_configuration(out / "run.json", every_question, settings)
         model = open_model(None, settings)
@@ -55,22 +54,12 @@ def run(
     return summary
 
 
-def _pooled_paragraphs(questions: Iterable[Question], data: Path) -> Path:
-    paragraphs = dict.fromkeys(pair for question in questions for pair in question.paragraphs)
-    if not paragraphs:
-        raise QuCoError(f"{data}: the questions come without paragraphs, so name a --kb")
-    lines = "".join(json.dumps({"title": title, "text": text}) + "\n" for title, text in paragraphs)
-    shelf = cache_home() / "pools" / _digest(lines)
-    name = "paragraphs.jsonl"
-    return cached_folder(shelf, "1", lambda folder: (folder / name).write_text(lines)) / name
-
-
 def _record_configuration(path: Path, questions: Sequence[Question], settings: Settings) -> None:
     """Refuses to mix the answers of two configurations."""
     configuration = {
         "format": RUN_FORMAT,
-        "questions": _digest(json.dumps([question.text for question in questions])),
-        "prompt": _digest(json.dumps(messages_for(""))),
+        "questions": digest(json.dumps([question.text for question in questions])),
+        "prompt": digest(json.dumps(messages_for(""))),
         **settings.model_dump(mode="json", exclude=_NOT_RECORDED),
     }
     if not path.exists():
@@ -123,7 +112,3 @@ def _summarise(
 
 def _write_json(path: Path, value: object) -> None:
     write_atomically(path, json.dumps(value, indent=2).encode() + b"\n")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

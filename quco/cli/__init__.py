@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from quco.cli import ask, index
+from quco.cli import ask, check, index
 from quco.cli.running import Parser, run
 
 
@@ -15,5 +15,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         required=True, metavar="COMMAND"
     )
     ask.add_command(commands)
+    check.add_command(commands)
     index.add_command(commands)
     return run(parser, argv)

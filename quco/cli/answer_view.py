@@ -2,24 +2,16 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from kb_adapter import Passage
 from quco.cli.running import one_line, printable
+from quco.cli.verdict_view import MARKS, explanation, row, tally
 from quco.generate import Counted, Dropped, Event, Finished, Rejected, Released, Retrieved
-from quco.results import Answer, Entity, Retrieval, Sentence, Status
-
-_MARKS: dict[Status, Text] = {
-    "supported": Text("✓", "green"),
-    "unsupported": Text("!", "bold red"),
-    "unknown": Text("?", "yellow"),
-    "unchecked": Text(""),
-}
+from quco.results import Answer, Entity, Retrieval, Sentence
 
 
 class AnswerView:
@@ -60,7 +52,7 @@ class AnswerView:
         if self._answer.is_terminal:
             # Indentation matters in code, so only the break or space before a sentence goes.
             shown = re.sub(r"\A(?:\s*\n| )", "", text).rstrip()
-            self._answer.print(_row(_MARKS[sentence.status], Text(printable(shown), "bold")))
+            self._answer.print(row(MARKS[sentence.status], Text(printable(shown), "bold")))
         else:
             sys.stdout.write(text)
             sys.stdout.flush()
@@ -76,9 +68,7 @@ class AnswerView:
     def _doubts(self, sentence: Sentence) -> None:
         for claim in sentence.claims:
             if claim.status in ("unsupported", "unknown"):
-                problem = "no evidence for" if claim.status == "unsupported" else "cannot check"
-                triple = " → ".join(filter(None, (claim.head, claim.relation, claim.tail)))
-                self._tell("", Text(one_line(f"{problem}: {triple}"), "dim"))
+                self._tell("", explanation(claim))
 
     def _summary(self, answer: Answer) -> None:
         if not self._answer.is_terminal and not answer.text.endswith("\n"):
@@ -86,8 +76,8 @@ class AnswerView:
             self._mid_line = False
         self._story.print()
         places = {passage.source: passage.title for passage in answer.sources}
-        for sentence in answer.sentences:
-            places |= {c.source: "" for c in sentence.claims if c.source and c.source not in places}
+        supporting = (c for s in answer.sentences for c in s.claims if c.status == "supported")
+        places |= {c.source: "" for c in supporting if c.source and c.source not in places}
         for number, (source, title) in enumerate(places.items()):
             line = Text.assemble((one_line(title), "cyan"), (f"  {one_line(source)}", "dim"))
             self._tell("" if number else "sources", line)
@@ -95,20 +85,12 @@ class AnswerView:
 
     def _tell(self, label: str, text: Text) -> None:
         self._end_line()
-        self._story.print(_row(Text(label, "dim"), text))
+        self._story.print(row(Text(label, "dim"), text))
 
     def _end_line(self) -> None:
         if self._mid_line:
             self._story.print()
             self._mid_line = False
-
-
-def _row(label: Text, text: Text) -> Table:
-    row = Table.grid(padding=(0, 2))
-    row.add_column(justify="right", width=8)
-    row.add_column(overflow="fold")
-    row.add_row(label, text)
-    return row
 
 
 def _entity(entity: Entity) -> Text:
@@ -121,8 +103,7 @@ def _heading(passage: Passage) -> str:
 
 
 def _totals(answer: Answer) -> Iterable[str]:
-    for status, count in Counter(sentence.status for sentence in answer.sentences).items():
-        yield f"{count} {status}"
+    yield from tally(answer.sentences)
     if answer.rejected:
         yield f"{len(answer.rejected)} rejected"
     yield f"{answer.usage.completion_tokens} tokens"

@@ -1,6 +1,7 @@
 """The flags that stand for settings, for every command that runs the loop."""
 
 import argparse
+from collections.abc import Collection
 from typing import Any
 
 _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
@@ -24,6 +25,12 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "timeout": {"metavar": "SECONDS", "help": "how long to wait for the server's next token"},
     },
     "checking": {
+        "extractor": {"metavar": "E", "help": "auto, rules, spacy[:MODEL] or model[:NAME]"},
+        "relation_check": {
+            "action": "store_true",
+            "default": None,
+            "help": "under paper, also require the whole phrase to occur",
+        },
         "entity_threshold": {"metavar": "N", "help": "retrieve first under this mean frequency"},
         "cooccurrence_threshold": {"metavar": "N", "help": "co-occurrences that support a claim"},
         "window": {"metavar": "N", "help": "how far apart head and tail may stand"},
@@ -41,8 +48,10 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def add_settings(parser: argparse.ArgumentParser) -> None:
+def add_settings(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
     for title, options in _GROUPS.items():
+        if title in without:
+            continue
         group = parser.add_argument_group(title)
         for name, option in options.items():
             group.add_argument(f"--{name.replace('_', '-')}", **option)
@@ -50,5 +59,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings that were given; `Settings` converts and checks them."""
-    values = {name: getattr(arguments, name) for options in _GROUPS.values() for name in options}
+    values = {
+        name: getattr(arguments, name, None) for options in _GROUPS.values() for name in options
+    }
     return {name: value for name, value in values.items() if value is not None}

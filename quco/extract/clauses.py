@@ -45,7 +45,9 @@ def clauses_of(tokens: Sequence[Token]) -> Iterator[Clause]:
         word = tokens[index].word
         if word == ";" or word in lexicon.RELATIVES or word in lexicon.CONJUNCTIONS:
             next_verb = _verb_of_new_clause(tokens, index + 1)
-            if next_verb is not None:
+            # In "directed and produced by X", both verbs share what follows.
+            before = index - 2 if tokens[index - 1].word == "," else index - 1
+            if next_verb is not None and not (next_verb == index + 1 and is_verb(tokens, before)):
                 yield Clause([*subject, *tokens[start:verb]], tokens[verb:index])
                 named = [token for token in tokens[index - 2 : index] if token.kind == "name"]
                 subject = named[-1:] if word in lexicon.RELATIVES else []

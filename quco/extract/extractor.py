@@ -4,8 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from kb_adapter.errors import QuCoError
+
 #: The relation of a bare or concluding answer, whose head is what the question is about.
 ANSWER = "answer"
+
+
+class ExtractionError(QuCoError):
+    """The text could not be read, so its status is `unknown`."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,8 @@ class Triple:
     relation: str
     tail: str
     other_heads: tuple[str, ...] = ()  # what else a pronoun or description may stand for
+    via: str = ""  # "director", where the claim is about the head's director and not the head
+    negated: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,9 @@ class Context:
 
     question: str = ""
     topics: tuple[str, ...] = ()  # the question's entities
-    earlier: tuple[Triple, ...] = ()  # the latest claims, oldest first
+    earlier: tuple[Triple, ...] = ()  # the latest claims, oldest first; a bare subject has no tail
+    doubted: tuple[str, ...] = ()  # the tails of those that were unsupported
+    lead: str = ""  # the header of the table, or the line that introduces the list
 
 
 class Extractor(Protocol):

@@ -25,6 +25,11 @@ AUXILIARIES = COPULAS | _set(
 )
 NEGATIONS = _set("cannot neither never no nobody none nor not nothing unable unclear unknown")
 CONDITIONS = _set("if unless whether suppose imagine")
+OPINIONS = _set(
+    """amazing arguably awesome awful beautiful boring brilliant delightful enjoyable excellent
+    fantastic fascinating favorite favourite finest greatest lovely masterpiece nice opinion
+    overrated recommend recommended should terrible underrated wonderful worst worth"""
+)
 OPENERS = _set(
     """actually additionally again already also besides certainly currently finally first
     furthermore hello hence here hi however indeed instead just later meanwhile moreover next now
@@ -45,13 +50,13 @@ FUNCTION_WORDS = (
 IRREGULAR_VERBS = _set(
     """became began born bought brought built came chose drew drove fell flew fought found gave got
     grew held kept knew known led left lost made met paid ran rose sang sent shot sold spent spoke
-    stood taught took went won wrote written"""
+    stood sung taught took wed went won written wrote"""
 )
 # Present-tense verbs that are rarely plural nouns in the same place.
 PRESENT_VERBS = _set(
-    """belongs consists contains depends expires flows happens holds includes keeps leads lies
-    listens lives maintains manages occurs operates owns provides requires runs serves sits takes
-    uses works"""
+    """belongs comes consists contains dates depends expires flows hails happens holds includes
+    keeps leads lies listens lives maintains manages occurs operates originates owns provides
+    requires runs serves sits stars takes uses works"""
 )
 PLAIN_VERBS = frozenset(verb.removesuffix("s") for verb in PRESENT_VERBS) | _set(
     "come describe die explain get give go know list make mean name say show tell write"

@@ -12,6 +12,7 @@ _SENTENCE_END = re.compile(r"""([.!?…。！？])(?:["'”’“»«)\]*_]|\[\d
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
 _NEXT_WORD = re.compile(r"\w{0,20}")
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
+_TABLE_ROW = re.compile(r"\s*\|")
 _LEADING_MARKS = "\"'“‘„([*_"
 
 
@@ -77,7 +78,7 @@ class SentenceCutter:
             # Hard-wrapped prose goes on in lower case.
             wrapped = following.islower() and gap[0].count("\n") == 1 and not stop
             return not wrapped or not self._in_prose(gap.start())
-        if not stop or following.islower():
+        if not stop or following.islower() or self._in_table_row():
             return word.endswith("</think>")
         if stop[0] != ".":
             return True
@@ -103,9 +104,12 @@ class SentenceCutter:
             return next_word not in (*lexicon.GERMAN_MONTHS, "jahrhundert")
         return len(next_word) > 1 and next_word in lexicon.FUNCTION_WORDS
 
+    def _in_table_row(self) -> bool:
+        return bool(_TABLE_ROW.match(self._buffer, self._start))
+
     def _in_prose(self, end: int) -> bool:
         text = self._buffer[self._start : end].lstrip()
-        return not (self._block_end or _FENCE.match(text) or text.startswith(("#", "<think>")))
+        return not (self._block_end or _FENCE.match(text) or text.startswith(("#", "|", "<think>")))
 
     def _take(self, end: int) -> Piece:
         raw, self._start = self._buffer[self._start : end], end

@@ -132,7 +132,7 @@ class _Run:
 
     def _answer(self) -> Answer:
         sentences = tuple(released.sentence for released in self._released)
-        cited = {claim.source for sentence in sentences for claim in sentence.claims}
+        cited = {c.source for s in sentences for c in s.claims if c.status == "supported"}
         retrieved = chain.from_iterable(retrieval.passages for retrieval in self._retrievals)
         return Answer(
             text="".join(released.text for released in self._released),

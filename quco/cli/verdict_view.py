@@ -1,0 +1,54 @@
+"""How sentences and their verdicts look on a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from quco.cli.running import one_line, printable
+from quco.results import Claim, Report, Sentence, Status
+
+MARKS: dict[Status, Text] = {
+    "supported": Text("✓", "green"),
+    "unsupported": Text("!", "bold red"),
+    "unknown": Text("?", "yellow"),
+    "unchecked": Text(""),
+}
+
+
+def show_report(report: Report) -> None:
+    console = Console()
+    for sentence in report.sentences:
+        colour = MARKS[sentence.status].style
+        label = Text(sentence.status, colour or "dim")
+        console.print(row(label, Text(printable(sentence.text), colour), width=11))
+        for claim in sentence.claims:
+            console.print(row(MARKS[claim.status], explanation(claim), width=11))
+    console.print(
+        row(Text("total", "dim"), Text(", ".join(tally(report.sentences)), "dim"), width=11)
+    )
+
+
+def explanation(claim: Claim) -> Text:
+    triple = " → ".join(filter(None, (claim.head, claim.relation, claim.tail)))
+    count = "" if claim.count is None else f" ({claim.count:,}× together)"
+    text = Text(one_line(f"{triple}: {claim.reason}{count}"), "dim")
+    if claim.snippet:
+        text.append(f"\n“{one_line(claim.snippet)}” ", "italic")
+        text.append(one_line(claim.source or ""), "cyan")
+    return text
+
+
+def tally(sentences: Sequence[Sentence]) -> Iterator[str]:
+    for status, count in Counter(sentence.status for sentence in sentences).items():
+        yield f"{count} {status}"
+
+
+def row(label: Text, text: Text, width: int = 8) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(justify="right", width=width)
+    grid.add_column(overflow="fold")
+    grid.add_row(label, text)
+    return grid

@@ -1,0 +1,98 @@
+"""An extractor that asks a language model, in the output format of QuCo-extractor-0.5B."""
+
+import ast
+import json
+import re
+from collections.abc import Sequence
+
+from quco.extract import lexicon, references
+from quco.extract.extractor import Context, ExtractionError, Triple
+from quco.extract.names import KnownNames
+from quco.extract.rules import MAX_ENTITIES, RuleExtractor
+from quco.generate.models.model import Model, ModelError, Request
+from quco.generate.prompt import Message
+
+_MAX_TOKENS = 200
+_CLAIMS_TASK = (
+    "List the facts that the sentence states, as JSON: [[head, relation, tail], ...]. Copy names, "
+    "dates and numbers exactly. For a question, an opinion or a conclusion, reply []."
+)
+_CLAIMS_EXAMPLES = {
+    "Carmen was composed by Georges Bizet in 1875.": [
+        ["Carmen", "composed by", "Georges Bizet"],
+        ["Carmen", "composed in", "1875"],
+    ],
+    "Thanks for asking!": [],
+    "Ada Lovelace's father was Lord Byron.": [["Ada Lovelace", "father", "Lord Byron"]],
+    "She was not born in Paris.": [["She", "not born in", "Paris"]],
+    "The gateway listens on port 8443.": [["gateway", "listens on port", "8443"]],
+}
+_ENTITIES_TASK = "List the things that the question names, as JSON: [[name], ...]."
+_ENTITIES_EXAMPLES = {
+    "Which is deeper, Lake Bled or Loch Ness?": [["Lake Bled"], ["Loch Ness"]],
+    "who runs the mail gateway?": [["mail gateway"]],
+}
+_DENIAL = re.compile(r"\b(?:not|never|nicht)\b ?|n't\b")
+
+
+class ModelExtractor(RuleExtractor):
+    def __init__(self, model: Model, known: KnownNames | None = None) -> None:
+        super().__init__(known)
+        self._model = model
+
+    def entities(self, question: str, history: Sequence[str] = ()) -> list[str]:
+        rows = self._ask(_ENTITIES_TASK, _ENTITIES_EXAMPLES, question)
+        named = [row[0] for row in rows]
+        named = [name for name in named if name.lower() not in lexicon.PRONOUNS]
+        return list(dict.fromkeys(named))[:MAX_ENTITIES] or super().entities(question, history)
+
+    def statement(self, text: str, context: Context) -> list[Triple]:
+        claims = []
+        for row in self._ask(_CLAIMS_TASK, _CLAIMS_EXAMPLES, text):
+            if len(row) != 3:
+                raise ExtractionError("the extractor's model gave a claim without three parts")
+            head, relation, tail = row
+            # A model that invents or mends a tail would have its own words checked.
+            if not references.overlap(tail, text):
+                raise ExtractionError("the extractor's model gave a tail that the text lacks")
+            subject: references.Subject | None = references.Subject(head)
+            if head.lower() in lexicon.PRONOUNS:
+                subject = references.unnamed(head.lower(), "", context, names_holder=False)
+            if subject:
+                affirmed, denials = _DENIAL.subn("", relation)
+                claims.append(subject.claim(affirmed, tail, bool(denials)))
+        return claims
+
+    def _ask(self, task: str, examples: dict[str, list[list[str]]], text: str) -> list[list[str]]:
+        messages: list[Message] = [{"role": "system", "content": task}]
+        for example, rows in examples.items():
+            messages += [_asking(example), {"role": "assistant", "content": json.dumps(rows)}]
+        request = Request([*messages, _asking(text)], max_tokens=_MAX_TOKENS)
+        try:
+            reply = "".join(chunk.text for chunk in self._model.stream(request))
+        except ModelError as error:
+            raise ExtractionError(str(error)) from error
+        return _rows(reply, one_row_if_flat=task == _CLAIMS_TASK)
+
+
+def _asking(text: str) -> Message:
+    return {"role": "user", "content": f"Sentence:{text}\nentities:\n"}
+
+
+def _rows(reply: str, one_row_if_flat: bool) -> list[list[str]]:
+    listing = reply[reply.find("[") : reply.rfind("]") + 1]
+    try:
+        rows = json.loads(listing) if "['" not in listing else ast.literal_eval(listing)
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        rows = None
+    if isinstance(rows, list) and rows and all(isinstance(part, str) for part in rows):
+        rows = [rows] if one_row_if_flat else [[name] for name in rows]
+    if not isinstance(rows, list) or not all(map(_is_row, rows)):
+        raise ExtractionError("the extractor's model gave no list of lists")
+    return [[str(part).strip() for part in row] for row in rows]
+
+
+def _is_row(row: object) -> bool:
+    if not isinstance(row, list) or not row:
+        return False
+    return all(isinstance(part, str | int | float) and str(part).strip() for part in row)

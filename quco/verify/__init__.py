@@ -1,0 +1,1 @@
+"""Verdicts: on a claim, on a sentence, and on a finished text."""

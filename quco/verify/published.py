@@ -1,0 +1,43 @@
+"""The verdict of the published method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kb_adapter import Passage
+from kb_adapter.words import contains
+from quco.extract import Context, Triple
+from quco.extract.extractor import ANSWER
+from quco.infinigram import Corpus
+from quco.results import Claim
+from quco.settings import Settings
+from quco.verify.verifier import claim_of
+
+
+@dataclass(frozen=True)
+class PublishedVerifier:
+    """Supported if head and tail, as written, co-occur in the corpus."""
+
+    corpus: Corpus
+    settings: Settings
+
+    def verdict(
+        self, triple: Triple, context: Context, passages: Sequence[Passage]
+    ) -> Claim | None:
+        if triple.relation == ANSWER or triple.negated:
+            return None
+        count = self.corpus.cooccur(triple.head, triple.tail, self.settings.window).value
+        if count < self.settings.cooccurrence_threshold:
+            return claim_of(triple, "unsupported", "too few co-occurrences", count=count)
+        if self.settings.relation_check and not self.corpus.count(_phrases(triple)).value:
+            return claim_of(triple, "unsupported", "the phrase never occurs", count=count)
+        both = (
+            passage.source
+            for passage in passages
+            if all(contains(passage.titled_text, name) for name in (triple.head, triple.tail))
+        )
+        return claim_of(triple, "supported", "they co-occur", count=count, source=next(both, None))
+
+
+def _phrases(triple: Triple) -> list[str]:
+    # Relations come without their auxiliary.
+    return [f"{triple.head} {verb}{triple.relation} {triple.tail}" for verb in ("", "is ", "was ")]
