@@ -32,6 +32,7 @@ class Context:
     topics: tuple[str, ...] = ()  # the question's entities
     earlier: tuple[Triple, ...] = ()  # the latest claims, oldest first; a bare subject has no tail
     doubted: tuple[str, ...] = ()  # the tails of those that were unsupported
+    sentence: str = ""  # the one that is being judged
     lead: str = ""  # the header of the table, or the line that introduces the list
 
 

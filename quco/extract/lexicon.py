@@ -59,7 +59,7 @@ PRESENT_VERBS = _set(
     requires runs serves sits stars takes uses works"""
 )
 PLAIN_VERBS = frozenset(verb.removesuffix("s") for verb in PRESENT_VERBS) | _set(
-    "come describe die explain get give go know list make mean name say show tell write"
+    "come describe die explain get give go know list make mean name note say see show tell write"
 )
 
 # Lower-case words inside names: Bank of England, Ludwig van Beethoven.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kb_adapter.words import contains, phrase_key
 from quco.extract import lexicon
 from quco.extract.extractor import ANSWER, Context, Triple
-from quco.extract.roles import PEOPLE, meaning_of
+from quco.extract.roles import CUES, FAMILY, PEOPLE, meaning_of
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,13 @@ def unnamed(opening_word: str, nouns: str, context: Context, names_holder: bool)
     refers_back = opening_word in lexicon.PRONOUNS or opening_word in lexicon.DEFINITE
     candidates = _antecedents(context, opening_word in lexicon.PERSON_PRONOUNS)
     asked_about = any(phrase_key(nouns) == phrase_key(topic) for topic in context.topics)
+    if opening_word in lexicon.QUANTIFIERS:
+        return None
     if not refers_back or not candidates or asked_about:
         return Subject(nouns) if nouns else None
     owner, *others = candidates
+    if " " in nouns and CUES.isdisjoint(nouns.split()):
+        others.append(nouns)  # it may be a name of its own
     found = described(owner, nouns, context, names_holder)
     return Subject(found.head, (*found.other_heads, *others), found.role, found.via)
 
@@ -87,8 +91,15 @@ def _antecedents(context: Context, is_person: bool) -> list[str]:
         if _is_name(triple.tail) and triple.relation.endswith((" by", " is", " was"))
     ]
     objects = [triple.tail for triple in latest if meaning_of(triple.relation).inverse]
+    if is_person and any(_is_about_a_work(triple) for triple in latest) and agents:
+        return list(dict.fromkeys(agents))
     likeliest = agents + heads if is_person else objects + heads + agents
     return list(dict.fromkeys(likeliest or context.topics))
+
+
+def _is_about_a_work(triple: Triple) -> bool:
+    meaning = meaning_of(triple.relation)
+    return bool(meaning.roles & PEOPLE - FAMILY) and not meaning.inverse
 
 
 def _is_name(text: str) -> bool:

@@ -67,7 +67,7 @@ _EVENTS = {
 _EVENT_OF_VERB = {"founder": "founding", "publisher": "release", "spouse": "wedding"}
 
 PARENTS = frozenset({"father", "mother"})
-_FAMILY = PARENTS | {"spouse", "sibling", "relative"}
+FAMILY = PARENTS | {"spouse", "sibling", "relative"}
 PEOPLE = frozenset(_HOLDERS)
 LIFE = frozenset({"birth", "death", "burial", "wedding"})
 
@@ -81,7 +81,7 @@ _CHILD_NOUNS = frozenset(words(_CHILDREN))
 CUES = frozenset({*_NOUNS, *_VERBS, *_EVENT_WORDS, *_CHILD_NOUNS, *_PARENT_NOUNS})
 PERSON_NOUNS = frozenset({*_NOUNS, *_CHILD_NOUNS})
 
-_OCCUPATIONS = frozenset({"star", *(word for word, role in _NOUNS.items() if role not in _FAMILY)})
+_OCCUPATIONS = frozenset({"star", *(word for word, role in _NOUNS.items() if role not in FAMILY)})
 _COMPOUNDS = {
     "art director": "designer",
     "music director": "composer",
@@ -100,6 +100,7 @@ class Meaning:
     roles: frozenset[str] = frozenset()  # empty for a relation that no table knows
     inverse: bool = False  # the head holds the role, as in "directed" or "father of"
     key_word: str = ""  # the content word nearest to the tail
+    has_verb: bool = False  # for a relation that no table knows
     via: str = ""  # "director" in "father of the director of"
 
 
@@ -110,7 +111,8 @@ def meaning_of(relation: str) -> Meaning:
     cues = [place for place in content[-_MAX_WORDS_AFTER_CUE - 1 :] if parts[place] in CUES]
     key_word = parts[content[-1]] if content else ""
     if not cues:
-        return Meaning(key_word=key_word)
+        has_verb = key_word.endswith("ed") or key_word in lexicon.PRESENT_VERBS
+        return Meaning(key_word=key_word, has_verb=has_verb)
     last = cues[-1]
     if last == len(parts) - 1 and parts[last] in _OCCUPATIONS:
         # In "married to actress X", the noun before the name only says what X does.

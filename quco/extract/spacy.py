@@ -50,9 +50,9 @@ class SpacyExtractor(RuleExtractor):
             for token in tokens
             if token.is_mention
         }
-        if not any(word.dep_ in _SUBJECTS for word in doc):
-            return super().statement(text, context)  # a fragment has no tree worth the name
-        return [claim for root in mentions for claim in _claims_about(root, mentions, context)]
+        claims = [claim for root in mentions for claim in _claims_about(root, mentions, context)]
+        # A fragment, or a tree that went wrong, must not let a fact slip through unchecked.
+        return claims or super().statement(text, context)
 
     def _read(self, text: str) -> tuple[Any, list[Token]]:
         """Titles, dates, numbers and code are the rules' to find, and other names the model's."""
@@ -121,7 +121,10 @@ def _claims_about(tail: Any, mentions: dict[Any, str], context: Context) -> Iter
     for word in (tail, *tail.ancestors):
         if word != tail:
             path.append(word)
-        holder = next((c for c in word.children if c.dep_ in _SUBJECTS and c not in path), None)
+        subjects = [child for child in word.children if child.dep_ in _SUBJECTS]
+        if any(subject in path for subject in subjects):
+            return
+        holder = subjects[-1] if subjects else None
         if (
             word.dep_ in _ATTACHED_CLAUSES
             and word != tail

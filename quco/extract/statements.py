@@ -15,6 +15,7 @@ _NOT_IN_A_RELATION = lexicon.ARTICLES | lexicon.CONJUNCTIONS | {"not", "never"}
 _SUPPOSED = lexicon.CONDITIONS | lexicon.SPEAKERS | lexicon.OPINIONS
 _DENIALS = frozenset({"not", "never"})
 _MAKING = frozenset({"composed", "written", "scored"})
+_WORDS_IN_AN_ANSWER = 3  # besides its names; more are a sentence whose verb was missed
 _DASHES = frozenset("-–—")
 
 
@@ -199,5 +200,7 @@ def _fragment(tokens: Sequence[Token], context: Context) -> list[Triple]:
     if any(token.word in ("!", ":") for token in tokens[-1:]) or _DENIALS & {
         t.word for t in tokens
     }:
+        return []
+    if not context.question or sum(token.is_content for token in tokens) > _WORDS_IN_AN_ANSWER:
         return []
     return references.answers((tokens[index].text for index in mentions), context)

@@ -138,7 +138,7 @@ def _in_english_order(tokens: list[Token]) -> list[Token]:
 
 
 def _starts_sentence(raw: list[Token], index: int) -> bool:
-    return index == 0 or raw[index - 1].text in ".:!?|"
+    return index == 0 or raw[index - 1].text in ".:!?|]"
 
 
 def _name_end(raw: list[Token], start: int, known: KnownNames, text: str, in_german: bool) -> int:
@@ -174,7 +174,7 @@ def _name_end(raw: list[Token], start: int, known: KnownNames, text: str, in_ger
                 break
             bridged = True
         index += 1
-    return end
+    return end if end > start + 1 or first.word not in lexicon.ARTICLES else start
 
 
 def _is_whole(raw: list[Token], start: int, last: int, known: KnownNames, text: str) -> bool:

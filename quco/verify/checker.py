@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from kb_adapter import Passage
@@ -45,6 +45,7 @@ class Checker:
         except Exception as error:  # any extractor may fail, and that is no pass
             _warn(error)
             return "unknown", ()
+        context = replace(context, sentence=sentence)
         verdicts = self._each(lambda triple: self._verdict(triple, context, passages), triples)
         claims = tuple(filter(None, verdicts))
         return worst(claim.status for claim in claims), claims
@@ -78,7 +79,7 @@ class Checker:
             if names and (len(tokens) > 2 or recent[-1].text.startswith("#")):
                 earlier.append(Triple(names[0], "", ""))
         doubted = (c.tail for s in recent for c in s.claims if c.status == "unsupported")
-        return Context(question, tuple(topics), tuple(earlier), tuple(doubted), _lead(before))
+        return Context(question, tuple(topics), tuple(earlier), tuple(doubted), lead=_lead(before))
 
     def _topics(self, question: str, history: Sequence[str] = ()) -> list[str]:
         try:

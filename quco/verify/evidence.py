@@ -21,10 +21,6 @@ class Source:
     threshold: int  # the co-occurrences that support a claim
     window: int
 
-    @property
-    def has_text(self) -> bool:
-        return hasattr(self.corpus, "matches")
-
     def documents(self, *terms: Names, window: int | None = None) -> list[Match]:
         """A corpus that only counts has none."""
         if search := getattr(self.corpus, "matches", None):

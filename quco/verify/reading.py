@@ -34,6 +34,7 @@ class Fact:
     key_word: str
     value: Sequence[str]
     negated: bool = False
+    has_verb: bool = False
 
     @cached_property
     def kind(self) -> str:
@@ -49,7 +50,7 @@ class Fact:
 def fact_of(relation: str, heads: Sequence[str], tails: Sequence[str], negated: bool) -> Fact:
     meaning = meaning_of(relation)
     owner, value = (tails, heads) if meaning.inverse else (heads, tails)
-    return Fact(owner, meaning.roles, _stem(meaning.key_word), value, negated)
+    return Fact(owner, meaning.roles, _stem(meaning.key_word), value, negated, meaning.has_verb)
 
 
 class Finding(NamedTuple):
@@ -100,7 +101,9 @@ def finding_in(document: Match, claim: Fact) -> Finding | None:
     if rival and _is_surname(rival[0].value[0], claim.value[0]):
         return Finding("states", rival[1].text, document)
     clash = next(((f, s) for f, s in other_roles if _clash(claim, f)), None)
-    worded_otherwise = not claim.roles and any(fact.key_word for fact, _ in other_roles)
+    worded_otherwise = not claim.roles and any(
+        fact.has_verb or (fact.key_word and claim.kind == "number") for fact, _ in other_roles
+    )
     akin = any(_akin(claim.roles, fact.roles) for fact, _ in other_roles)
     if clash and not akin:
         return Finding("other role", clash[1].text, document, " and ".join(sorted(clash[0].roles)))

@@ -13,6 +13,7 @@ from quco.extract.extractor import ANSWER
 from quco.extract.references import overlap
 from quco.extract.roles import CUES, PEOPLE, cue_words, meaning_of
 from quco.infinigram import Match
+from quco.infinigram.combined import is_remote
 from quco.results import Claim, Status
 from quco.verify.evidence import Source, passages_with
 from quco.verify.reading import Fact, Finding, fact_of, finding_in, holders
@@ -22,6 +23,7 @@ from quco.verify.verifier import claim_of
 # In a corpus of this many tokens, a subject that never occurs was probably made up.
 COMPREHENSIVE_SIZE = 1_000_000_000
 _TIMES_CHANCE = 3  # how much more often than by chance a loose pair must occur
+_QUOTATION_WORDS = 12
 _COMMON_FROM = 20  # occurrences; a rarer value is never near anything by chance
 _TYPICAL_DOCUMENT = 200  # tokens, which bound a window
 _MAX_SNIPPET_CHARS = 400
@@ -62,6 +64,8 @@ class WeighingVerifier:
         if triple.relation == ANSWER and any(overlap(triple.tail, t) for t in context.doubted):
             return claim_of(triple, "unsupported", "it rests on an unsupported claim")
         verdict = self._weigh(self._fact(triple, context, passages), triple, context, passages)
+        if verdict.status != "supported" and not triple.negated:
+            verdict = self._quotation(context.sentence, verdict.counts) or verdict
         stance = verdict.finding.stance if verdict.finding else None
         if triple.negated:
             # A denial is right or wrong only where a source speaks of the very relation.
@@ -78,6 +82,15 @@ class WeighingVerifier:
             evidence["source"] = verdict.finding.document.source or None
             evidence["snippet"] = verdict.finding.sentence[:_MAX_SNIPPET_CHARS]
         return claim_of(triple, verdict.status, verdict.reason, **evidence)
+
+    def _quotation(self, sentence: str, counts: dict[str, Any]) -> _Verdict | None:
+        """A long sentence that a source has word for word outweighs our reading of it."""
+        if len(words(sentence)) >= _QUOTATION_WORDS:
+            # Whole sentences never go to a remote corpus.
+            for source in (source for source in self.sources if not is_remote(source.corpus)):
+                for document in source.documents([sentence]):
+                    return _Verdict.of(Finding("states", sentence, document), counts)
+        return None
 
     def _spellings(self, *names: str) -> list[str]:
         return [spelling for name in names for spelling in spellings_of(name, self.aliases)]
@@ -120,7 +133,7 @@ class WeighingVerifier:
     ) -> _Verdict:
         in_prompt = _best(fact, passages_with(passages, fact.owner, fact.value))
         counts: dict[str, Any] = {"count": 0}
-        loose: tuple[Source, Finding | None] | None = None
+        loose: list[Finding | None] = []
         exact: list[Source] = []
         for number, source in enumerate(self.sources):
             if in_prompt and in_prompt.stance != "mentions" and number:
@@ -132,7 +145,7 @@ class WeighingVerifier:
                 continue
             if in_prompt and in_prompt.stance == "states":
                 break
-            cues = [fact.key_word, *cue_words(fact.roles)] if fact.key_word else []
+            cues = cue_words(fact.roles)
             finding = _best(fact, source.documents_of_pair(fact.owner, fact.value, cues))
             if finding and (finding.stance != "mentions" or _is_close(fact, finding)):
                 return _Verdict.of(finding, counts)
@@ -141,7 +154,7 @@ class WeighingVerifier:
                 return _Verdict.of(own, counts)
             if not _may_be_chance(fact, together.value, source):
                 return _Verdict("supported", "they co-occur", finding, counts)
-            loose = source, finding
+            loose = [finding]
         if in_prompt and (
             in_prompt.stance != "mentions" or not loose or _is_close(fact, in_prompt)
         ):
@@ -156,7 +169,7 @@ class WeighingVerifier:
         passages: Sequence[Passage],
         counts: dict[str, Any],
         exact: list[Source],
-        loose: tuple[Source, Finding | None] | None,
+        loose: list[Finding | None],
     ) -> _Verdict:
         # Asked who runs X, a model may invent the head; the subject is X all the same.
         invented_head = any(
@@ -177,8 +190,10 @@ class WeighingVerifier:
         if finding and finding.stance != "mentions":  # another value, or the surname alone
             return _Verdict.of(finding, counts)
         if loose:
-            status: Status = "unsupported" if loose[0].has_text and loose[1] else "unknown"
-            return _Verdict(status, "a common tail, near the head only by chance", loose[1], counts)
+            # Two terms of one field share pages all the time, in ways that no rule can read.
+            expected = loose[0] and (fact.roles or fact.kind != "name")
+            status: Status = "unsupported" if expected else "unknown"
+            return _Verdict(status, "a common tail, near the head only by chance", loose[0], counts)
         if known:
             return _Verdict("unsupported", "no source has both", None, counts)
         reason = (
