@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-QUESTION ?= In which city is the team that operates the release train based?
+QUESTION ?= When was the team that runs the build cache founded?
 
-.PHONY: demo test lint
+.PHONY: demo test lint spacy-models
 
 demo: $(VENV)/.installed
 	@$(BIN)/quco ask "$$QUESTION" --kb examples/kb
@@ -16,6 +16,17 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# For the tests of the spaCy extractor. Outside the environment, so that they are not its default.
+spacy-models: $(VENV)/.installed
+	if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --no-deps --prefix "$$PWD/.spacy-models" --channel conda-forge \
+			spacy-model-en_core_web_sm spacy-model-de_core_news_sm; \
+	else \
+		for model in en_core_web_sm de_core_news_sm; do \
+			$(BIN)/python -m spacy download $$model --no-deps --target .spacy-models || exit; \
+		done; \
+	fi
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "QuCo needs Python 3.11 or newer: make PYTHON=python3.12")'

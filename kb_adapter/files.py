@@ -118,7 +118,7 @@ def _encoding(sample: bytes, path: Path) -> str:
     even_zeros, odd_zeros = sample[0::2].count(0), sample[1::2].count(0)
     if abs(even_zeros - odd_zeros) > len(sample) // 4:
         return "utf-16-le" if odd_zeros > even_zeros else "utf-16-be"
-    if b"\0" in sample:
+    if even_zeros + odd_zeros > 2 + len(sample) // 500:  # an export may leave a stray one
         raise QuCoError(f"{path}: not a text file")
     try:
         codecs.getincrementaldecoder("utf-8")().decode(sample)

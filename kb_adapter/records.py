@@ -21,6 +21,8 @@ _TABLE_KINDS = {".tsv", ".csv"}
 RECORD_KINDS = {".json", ".jsonl", ".ndjson", ".parquet", *_TABLE_KINDS}
 
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1a]*")
+_HEADER = re.compile(r'(?:^|[\t,;])[ "]*(?:text|contents?|question|answer)[ "]*(?:[\t,;]|$)', re.I)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -46,7 +48,7 @@ class Record:
             if isinstance(value, bytes):
                 return value.decode(errors="quco-windows")
             if value is not None:
-                return _encodable(str(value))
+                return _clean(str(value))
         if default is None:
             found = ", ".join(itertools.islice(self.fields, 10)) or "none"
             raise self.error(f"no '{names[0]}' (fields found: {found[:200]})")
@@ -86,8 +88,10 @@ def _parquet_rows(content: IO[bytes], path: Path) -> Iterator[dict[str, Any]]:
             raise QuCoError(f"{path}: not valid Parquet: {error}") from error
 
 
-def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no file can hold."""
+def _clean(text: str) -> str:
+    """Without a terminal's colour codes, or the half surrogate pairs that JSON can spell."""
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -134,11 +138,13 @@ def _table_rows(file: IO[str], path: Path) -> Iterator[tuple[int, dict[str, str]
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
     lines = iter(lambda: file.readline(MAX_RECORD_CHARS), "")
     opening = list(itertools.islice(lines, 20))
-    first_filled = next((text for text in opening if text.strip()), "")
+    # Spreadsheets put titles and notes above the header.
+    above = next((number for number, text in enumerate(opening) if _HEADER.search(text)), 0)
+    first_filled = next((text for text in opening[above:] if text.strip()), "")
     delimiter = max("\t,;", key=first_filled.count)
-    reader = csv.reader(itertools.chain(opening, lines), delimiter=delimiter, strict=True)
+    reader = csv.reader(itertools.chain(opening[above:], lines), delimiter=delimiter, strict=True)
     header: list[str] = []
-    line = 1
+    line = above + 1
     try:
         for cells in reader:
             if not "".join(cells).strip():
@@ -149,6 +155,6 @@ def _table_rows(file: IO[str], path: Path) -> Iterator[tuple[int, dict[str, str]
                 raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
             else:
                 yield line, dict(zip(header, cells, strict=False))
-            line = reader.line_num + 1
+            line = above + reader.line_num + 1
     except csv.Error as error:
         raise QuCoError(f"{path}:{line}: not a valid row: {error}") from None

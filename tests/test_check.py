@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from fakes import Script, Statistics
 from quco import QuCo
@@ -22,7 +24,7 @@ PAGES = {
     "Psycho": "Psycho is a film directed by Hitchcock.",
     "Gone with the Wind (novel)": "Margaret Mitchell wrote it. Tender in the Night is a sequel.",
     "Rolf Olsen": "Rolf Olsen was an Austrian actor.",
-    "Hotel": "Hotel is a film by Rolf Olsen. It was a success in Germany.",
+    "Hotel": "Hotel is a film directed by Rolf Olsen. It was a success in Germany.",
     "Cities": "\n\n".join(f"Town{number} is in Germany." for number in range(30)),
     "BuildKit": "BuildKit v2.1 listens on port 1234. "
     "It is hosted in Helsinki and mirrored to Oslo.",
@@ -71,6 +73,13 @@ ENGLISH = [
     ("{0} is the father of Irène Joliot.", "Pierre Curie", "Robert Shaw"),
     ("Irène Joliot is the {} of Marie Curie.", "daughter", "mother"),
     ("Steven Spielberg is the {} of Jaws.", "director", "father of the director"),
+    ("The man who directed Jaws was born in {}.", "1946", "1975"),
+    (
+        "Based on the information in the documents, the one who directed Jaws is {}.",
+        "Spielberg",
+        "Shaw",
+    ),
+    ("The director of Hotel is from {}.", "Austria", "Poland"),
     ("Rolf Olsen was born in {}.", "Austria", "Germany"),
     ("Jaws was {} in Florida.", "not shot", "shot"),
     ("**`BuildKit`** listens on port {}.", "1234", "1235"),
@@ -235,6 +244,24 @@ def test_a_model_as_the_extractor(wiki, reply, status):
 def test_a_models_flat_list_of_entities_is_not_read_as_letters(wiki):
     rag = QuCo(Script('["Jaws", "Psycho", "Bach"]', "Hi!", "[]"), kb=wiki, extractor="model")
     assert [entity.name for entity in rag.answer("Which?").entities] == ["Jaws", "Psycho", "Bach"]
+
+
+FRAGMENTS = """Jaws|Marie Curie|Bachs|director|father|the|of|'s|is|was|born|directed|by|not|that|who|He
+|and|,|(|)|–|.|:|1975|4 July 1934|Polish|`|*|\n|\n- |\n## |answer is|wurde|ist|Der|von|²""".split(
+    "|"
+)
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.sampled_from([*FRAGMENTS, "|", "\n|"]) | st.text(max_size=2), max_size=16).map(
+        " ".join
+    )
+)
+def test_any_text_gets_a_verdict(wiki, caplog, text):
+    report = QuCo(kb=wiki, extractor="rules").check(text, text[::2])
+    assert all(text[s.start : s.end] == s.text for s in report.sentences)
+    assert "extractor raised" not in caplog.text
 
 
 TRUE, FALSE = "Marie Curie was born in Warsaw.", "Marie Curie was born in Passy."

@@ -119,6 +119,7 @@ def test_a_cache_that_cannot_be_written_is_named(wiki, tmp_path):
         ("p.jsonl.zst", b"".join(zstandard.compress(x.encode()) for x in JSON_LINES.splitlines())),
         ("p.tsv", 'id\ttext\ttitle\n1\t"A ""lake"", a city."\tZürich\n\t\t\n'.encode()),
         ("p.csv", 'Title;Text\r\nZürich;"A ""lake"", a city."\r\n'.encode("cp1252")),
+        ("p.csv", 'sep=,\nMy report,\n\ntitle,text\nZürich,"A ""lake"", a city."'.encode()),
         ("p.jsonl", json.dumps({"contents": '"Zürich"\nA "lake", a city.'}).encode()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

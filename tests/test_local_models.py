@@ -97,7 +97,7 @@ def test_users_text_is_never_a_control_token(tokenizer):
 
 def test_a_folder_without_a_model_is_named(tmp_path):
     with pytest.raises(QuCoError, match="cannot load the model"):
-        QuCo(tmp_path, kb=WIKI)
+        QuCo(tmp_path, kb=WIKI).answer("Well?")
 
 
 def test_vllm_requests_are_continued_and_aborted(tokenizer, monkeypatch):

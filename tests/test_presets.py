@@ -86,6 +86,15 @@ def test_an_invented_head_does_not_hide_behind_being_unheard_of():
     assert answer.retrievals[-1].query == "build cache runs"
 
 
+def test_a_repair_asks_about_the_one_whom_a_description_stands_for():
+    replies = [
+        f"The team that runs the build cache was founded in {year}." for year in (2010, 2019)
+    ]
+    answer = ask("When was the team that runs the build cache founded?", *replies)
+    assert (answer.text, statuses(answer)) == (replies[1], ["supported"])
+    assert answer.retrievals[-1].query == "Team Kestrel founded in"
+
+
 def test_passages_serve_one_call_under_paper_and_add_up_under_default():
     def second_prompt(preset):
         model = Script("Driftwood is hosted in Paris.", "Fine.")

@@ -67,6 +67,7 @@ def from_triples(data: Path, limit: int | None, held_out: bool) -> Suite:
                 ]
                 values |= {kind: chance.choice(wrong)} if wrong else {}
             cases += [Case(kind, wording.format(h=head, t=value)) for kind, value in values.items()]
+    chance.shuffle(cases)  # or the cases of one triple would warm the caches for each other
     return Suite(cases, _paragraphs(questions))
 
 

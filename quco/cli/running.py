@@ -73,7 +73,8 @@ class _LogToStderr(logging.Handler):
 
 def _set_up_output() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        # A file or a program gets UTF-8 whatever the locale; a terminal gets what it can show.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     for package in ("quco", "kb_adapter", "quco_bench"):
         logger = logging.getLogger(package)
         logger.handlers = [_LogToStderr()]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from quco.extract import lexicon
-from quco.extract.tokens import Token
+from quco.extract.token import Token
 
 _BEFORE_A_NOUN = lexicon.ARTICLES | lexicon.PREPOSITIONS | {"'s", "his", "her", "its", "their"}
 _AFTER_A_VERB = lexicon.ARTICLES | lexicon.PREPOSITIONS | {"every", "each"}
@@ -73,7 +73,8 @@ def _main_verb(tokens: Sequence[Token], start: int) -> int:
             )
             in_aside = opens and not in_aside
         elif depth <= 0 and is_verb(tokens, index):
-            if not in_aside:
+            # In "the team that runs X is Y", the first verb only describes the subject.
+            if not in_aside and tokens[index - 1].word not in ("that", *lexicon.RELATIVES):
                 return index
             fallback = min(fallback, index)
     return fallback

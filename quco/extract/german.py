@@ -3,7 +3,9 @@
 import re
 
 from kb_adapter.words import fold
-from quco.extract.roles import CUES
+from quco.extract import lexicon
+from quco.extract.roles import CUES, PERSON_NOUNS
+from quco.extract.token import Token
 
 _GLOSSARY = {
     "the": "der die das den dem",
@@ -62,7 +64,56 @@ def is_german(text: str) -> bool:
     return bool(telltales) and telltales > len(_ENGLISH.findall(text))
 
 
-def is_common_noun(before: list[str], word: str, after: str) -> bool:
+def glossed(raw: list[Token]) -> list[Token]:
+    glosses = [GLOSSES.get(token.word, token.word) or token.text for token in raw]
+    tokens = []
+    for index, token in enumerate(raw):
+        if token.kind == "word":
+            before = glosses[max(index - 2, 0) : index]
+            if len(before) == 2 and (raw[index - 1].proper or not raw[index - 1].is_content):
+                del before[0]  # only an adjective may stand between an article and its noun
+            common = token.proper and _is_common_noun(
+                before, token.text, "".join(glosses[index + 1 : index + 2])
+            )
+            token = token._replace(word=glosses[index], proper=token.proper and not common)
+        tokens.append(token)
+    return tokens
+
+
+def in_english_order(tokens: list[Token]) -> list[Token]:
+    """Puts the subject first and the participle behind its auxiliary, and marks the verb."""
+    ordered: list[Token] = []
+    for token in tokens:
+        genitive = ordered and ordered[-1].kind == "name" and ordered[-1].text.endswith("s")
+        if genitive and fold(token.word) in PERSON_NOUNS:  # "Curies Vater"
+            ordered[-1] = ordered[-1]._replace(text=ordered[-1].text[:-1])
+            ordered.append(Token("", "mark", "'s"))
+        ordered.append(token)
+
+    def is_verb(place: int) -> bool:
+        token, previous = ordered[place], ordered[place - 1].word
+        attributive = previous in lexicon.ARTICLES | lexicon.PREPOSITIONS | {"his"}
+        return token.word in lexicon.AUXILIARIES or (
+            token.is_content and token.text.islower() and not attributive
+        )
+
+    verbs = list(filter(is_verb, range(1, len(ordered))))
+    if not verbs:
+        return ordered
+    front, verb, rest = ordered[: verbs[0]], [ordered[verbs[0]]], ordered[verbs[0] + 1 :]
+    if verb[0].word not in lexicon.AUXILIARIES:
+        verb.insert(0, Token("", "word", "does"))
+    elif len(verbs) > 1 and all(token.kind == "mark" for token in ordered[verbs[-1] + 1 :]):
+        verb.append(rest.pop(verbs[-1] - verbs[0] - 1))
+    if front[0].kind == "value" or front[0].word in lexicon.PREPOSITIONS | lexicon.OPENERS:
+        subjects = (i for i, t in enumerate(rest) if t.kind == "name" or t.word in lexicon.PRONOUNS)
+        end = next(subjects, -1) + 1
+        moved = [Token("in", "word", "in")] * (front[0].kind == "value") + front
+        front, rest = rest[:end], moved + rest[end:]
+    return front + verb + rest
+
+
+def _is_common_noun(before: list[str], word: str, after: str) -> bool:
     """Every German noun has a capital, so the words around it must tell. These are glosses."""
     if fold(word) in CUES or fold(word) in _COMMON_NOUNS:
         return True

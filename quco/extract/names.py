@@ -10,6 +10,7 @@ class KnownNames:
     ) -> None:
         """`titles` are phrase keys; `occurs` tells whether the index has a phrase."""
         self._titles = sorted(titles)
+        self.has_titles = bool(self._titles)
         self.occurs = occurs
 
     def look_up(self, key: str) -> tuple[bool, bool]:

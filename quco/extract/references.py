@@ -8,6 +8,8 @@ from quco.extract import lexicon
 from quco.extract.extractor import ANSWER, Context, Triple
 from quco.extract.roles import CUES, FAMILY, PEOPLE, meaning_of
 
+_THE_CONVERSATION = frozenset({"document", "documents", "information", "passage", "question"})
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -30,7 +32,7 @@ def unnamed(opening_word: str, nouns: str, context: Context, names_holder: bool)
     refers_back = opening_word in lexicon.PRONOUNS or opening_word in lexicon.DEFINITE
     candidates = _antecedents(context, opening_word in lexicon.PERSON_PRONOUNS)
     asked_about = any(phrase_key(nouns) == phrase_key(topic) for topic in context.topics)
-    if opening_word in lexicon.QUANTIFIERS:
+    if opening_word in lexicon.QUANTIFIERS or _THE_CONVERSATION.intersection(nouns.split()):
         return None
     if not refers_back or not candidates or asked_about:
         return Subject(nouns) if nouns else None

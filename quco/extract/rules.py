@@ -12,7 +12,8 @@ from quco.extract.names import KnownNames
 from quco.extract.roles import CUES
 from quco.extract.sentences import split_sentences
 from quco.extract.statements import claims_in
-from quco.extract.tokens import LIST_MARKER, Token, plain_text, tokenize
+from quco.extract.token import Token
+from quco.extract.tokenizer import LIST_MARKER, plain_text, tokenize
 
 MAX_ENTITIES = 16
 _TURNS_REMEMBERED = 6
@@ -26,10 +27,13 @@ _COMPARISON = re.compile(
     r"|\b(?:älter|jünger|früher|später|länger|größer|kleiner) als\b"
 )
 _REPORTING = re.compile(
-    r"\A(?:(?!\bnot?\b|\bnone\b|n't).){0,80}?"
-    r"\b(?:state|say|show|indicate|mention|note|confirm|suggest|report|agree|known)s? that\b",
+    r"\A(?:based on|according to|given|laut)\b[^,]{0,100},"
+    r"|\A(?:(?!\bnot?\b|\bnone\b|n't).){0,80}?"
+    r"\b(?:state|say|show|indicate|mention|note|confirm|suggest|report|agree|known|implie|specifie"
+    r"|mean)s? that\b",
     re.IGNORECASE,
 )
+_QUOTED_QUESTION = re.compile(r'\bquestion ["“]')
 _CLEFT = re.compile(r"\AIt (?:was|is) (.{1,80}?) (?:who|that) ")
 _QUALIFIER = re.compile(r"(?<=\w) \([^()]*\)")
 
@@ -75,7 +79,7 @@ class RuleExtractor:
             said = (token.text for token in self.tokens(text[marker.end() :]) if token.is_mention)
             reasons = self._candidates(text[: marker.start()].strip(), context)
             return reasons + references.answers(said, context)
-        if not text or _COMPARISON.search(text):
+        if not text or _QUOTED_QUESTION.search(text) or _COMPARISON.search(text):
             return []
         if context.lead.endswith(":") and LIST_MARKER.match(sentence):
             tokens = self.tokens(text)

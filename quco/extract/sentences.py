@@ -8,6 +8,7 @@ from quco.extract import lexicon
 MAX_SENTENCE_CHARS = 2000  # a longer one is cut at its next space, or hard at twice this
 
 _GAP = re.compile(r"(?<=\S)\s++(?=\S)|(?<=[。！？])(?=[^\s。！？」』）”])")
+_PLAIN_WORDS = re.compile(r"(?:[\w,(-]++ (?=\S))++")
 _SENTENCE_END = re.compile(r"""([.!?…。！？])(?:["'”’“»«)\]*_]|\[\d{1,3}\])*$""")
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
 _NEXT_WORD = re.compile(r"\w{0,20}")
@@ -53,6 +54,11 @@ class SentenceCutter:
         pieces: list[Piece] = []
         while True:
             limit = self._start + 2 * MAX_SENTENCE_CHARS
+            # Most gaps lie between two plain words, and are passed over in one step.
+            if plain := _PLAIN_WORDS.match(
+                self._buffer, self._word_start, limit - MAX_SENTENCE_CHARS
+            ):
+                self._word_start = plain.end()
             gap = _GAP.search(self._buffer, self._word_start + 1, limit)
             if gap is None:
                 if len(self._buffer) <= limit:

@@ -13,7 +13,7 @@ from quco.extract.extractor import Context, Triple
 from quco.extract.names import KnownNames
 from quco.extract.references import Subject
 from quco.extract.rules import RuleExtractor
-from quco.extract.tokens import Token
+from quco.extract.token import Token
 
 # Models label their trees in one of three schemes: English, German and Universal Dependencies.
 _SUBJECTS = frozenset({"nsubj", "nsubjpass", "nsubj:pass", "sb"})

@@ -7,8 +7,8 @@ from quco.extract import lexicon, references
 from quco.extract.clauses import Clause, clauses_of, is_verb
 from quco.extract.extractor import Context, Triple
 from quco.extract.references import Subject
-from quco.extract.roles import CUES
-from quco.extract.tokens import Token
+from quco.extract.roles import CUES, meaning_of
+from quco.extract.token import Token
 
 _CLASSIFIERS = frozenset({"film", "movie", "song", "book", "album", "novel", "series", "lied"})
 _NOT_IN_A_RELATION = lexicon.ARTICLES | lexicon.CONJUNCTIONS | {"not", "never"}
@@ -88,6 +88,8 @@ def _subjects(
     links = {token.word for token in before}
     if after and after[0].word == "'s":
         nouns = _nouns([*before, *after[: named[1] - named[0] if named[1:] else None]])
+    elif links & {"that", *lexicon.RELATIVES} and (done := meaning_of(_nouns(before))).inverse:
+        nouns = min(done.roles, default="")  # "the man who directed X" is its director
     elif links & lexicon.PREPOSITIONS or links & lexicon.RELATIVES:
         nouns = _nouns(before)
     else:
@@ -132,7 +134,7 @@ def _without_opening(tokens: Sequence[Token]) -> tuple[Sequence[Token], Sequence
         ends = [2]
     if not ends:
         return [], tokens
-    attribution = tokens[0].word in ("according", "based", "from", "as")
+    attribution = tokens[0].word in ("according", "from", "as")
     return [] if attribution else tokens[: ends[-1]], tokens[ends[-1] :]
 
 

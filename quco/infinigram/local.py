@@ -1,10 +1,9 @@
 """Counts over the shards of an index on disk, whichever format they have."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, permutations
 from typing import Generic, Protocol, TypeVar
-
-import numpy as np
 
 from quco.infinigram.corpus import Count, Match, Phrases, Term, checked_window, phrases_of, total
 from quco.infinigram.spans import Positions, Spans, has_neighbour, outside
@@ -57,11 +56,11 @@ class LocalCorpus(Generic[S]):
     def matches(
         self, *terms: Term, window: int = 1000, limit: int = 3, context: int = 20
     ) -> list[Match]:
-        found = (
-            _matches(shard, anchors, others, max(context, 0))
-            for shard, anchors, others in self._meetings(terms, window)
-        )
-        return list(islice(chain.from_iterable(found), max(limit, 0)))
+        return list(islice(self.each_match(terms, window, max(context, 0)), max(limit, 0)))
+
+    def each_match(self, terms: Sequence[Term], window: int, context: int) -> Iterator[Match]:
+        for shard, anchors, others in self._meetings(terms, window):
+            yield from _matches(shard, anchors, others, context)
 
     def _meetings(
         self, terms: Sequence[Term], window: int
@@ -121,21 +120,15 @@ def _thinned(spans: Spans) -> Spans:
 
 def _matches(shard: Shard, anchors: Spans, others: list[Spans], context: int) -> Iterator[Match]:
     """For each document, the place where the terms stand closest."""
-    starts, ends = anchors.starts, anchors.ends
-    documents = shard.documents.searchsorted(starts, "right") - 1
     first = 0
-    while first < len(starts):
-        document = int(documents[first])
-        past = int(documents.searchsorted(document, "right"))
-        begin, end = shard.documents[document : document + 2].tolist()
-        columns = [(starts[first:past], ends[first:past])]
-        for other in others:
-            inside = other.where(slice(*other.starts.searchsorted([begin, end])))
-            nearest = (inside.starts[:-1] + inside.starts[1:]).searchsorted(2 * columns[0][0])
-            columns.append((inside.starts[nearest], inside.ends[nearest]))
-        best = np.ptp([column[0] for column in columns], axis=0).argmin()
+    while first < len(anchors.starts):
+        document = int(shard.documents.searchsorted(anchors.starts[first], "right")) - 1
+        bounds = shard.documents[document : document + 2]
+        begin, end = bounds.tolist()
+        own, *partners = (_listed(spans, bounds) for spans in (anchors, *others))
+        groups = ([span, *(_nearest(span, spans) for spans in partners)] for span in own)
         ranges: list[list[int]] = []
-        for start, stop in sorted((int(a[best]), int(b[best])) for a, b in columns):
+        for start, stop in sorted(min(groups, key=lambda group: max(group)[0] - min(group)[0])):
             start, stop = max(start - context, begin), min(stop + context, end)
             if ranges and start <= ranges[-1][1]:
                 ranges[-1][1] = max(stop, ranges[-1][1])
@@ -143,4 +136,14 @@ def _matches(shard: Shard, anchors: Spans, others: list[Spans], context: int) ->
                 ranges.append([start, stop])
         snippet = " … ".join(shard.text(start, stop).strip() for start, stop in ranges)
         yield Match(*shard.title_and_source(document), snippet)
-        first = past
+        first += len(own)
+
+
+def _listed(spans: Spans, bounds: Positions) -> list[tuple[int, int]]:
+    inside = spans.where(slice(*spans.starts.searchsorted(bounds).tolist()))
+    return list(zip(inside.starts.tolist(), inside.ends.tolist(), strict=True))
+
+
+def _nearest(span: tuple[int, int], spans: list[tuple[int, int]]) -> tuple[int, int]:
+    place = bisect_left(spans, span)
+    return min(spans[max(place - 1, 0) : place + 1], key=lambda other: abs(other[0] - span[0]))

@@ -11,7 +11,7 @@ from quco.concurrency import side_by_side
 from quco.extract import Context, Extractor, Triple
 from quco.extract.names import KnownNames
 from quco.extract.sentences import split_sentences
-from quco.extract.tokens import LIST_MARKER, plain_text, tokenize
+from quco.extract.tokenizer import LIST_MARKER, plain_text, tokenize
 from quco.infinigram import Corpus, CorpusUnavailable
 from quco.infinigram.combined import is_remote
 from quco.results import Claim, Entity, Report, Sentence, Status, worst

@@ -1,13 +1,15 @@
 """The sources of evidence for one claim, as one: the prompt's passages, the wiki, the corpus."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from kb_adapter import Passage
 from kb_adapter.words import contains
 from quco.infinigram import Corpus, CorpusUnavailable, Match
 from quco.infinigram.combined import is_remote
+from quco.infinigram.local import LocalCorpus
 
 Names = Sequence[str]
 
@@ -21,11 +23,13 @@ class Source:
     threshold: int  # the co-occurrences that support a claim
     window: int
 
-    def documents(self, *terms: Names, window: int | None = None) -> list[Match]:
-        """A corpus that only counts has none."""
+    def documents(self, *terms: Names, window: int | None = None) -> Iterable[Match]:
+        """A corpus that only counts has none. A local one makes each snippet when it is wanted."""
+        reach = min(window or self.window, self.window)
+        if isinstance(self.corpus, LocalCorpus):
+            return islice(self.corpus.each_match(terms, reach, _WORDS_AROUND), _DOCUMENTS_READ)
         if search := getattr(self.corpus, "matches", None):
             with suppress(CorpusUnavailable):  # the count stands without them
-                reach = min(window or self.window, self.window)
                 return list(
                     search(*terms, window=reach, limit=_DOCUMENTS_READ, context=_WORDS_AROUND)
                 )
@@ -33,9 +37,11 @@ class Source:
 
     def documents_of_pair(self, owner: Names, value: Names, cues: Names) -> Iterator[Match]:
         """Those that are likeliest to state the relation come too, however many there are."""
-        found = self.documents(owner, value)
-        yield from found
-        if len(found) == _DOCUMENTS_READ:
+        read = 0
+        for document in self.documents(owner, value):
+            read += 1
+            yield document
+        if read == _DOCUMENTS_READ:
             cues = cues[:4] if is_remote(self.corpus) else cues
             yield from self.documents(owner, value, *[cues][: bool(cues)], window=30)
 

@@ -14,7 +14,7 @@ from quco.extract.references import overlap
 from quco.extract.roles import LIFE, PARENTS, PEOPLE, cue_words, meaning_of
 from quco.extract.sentences import split_sentences
 from quco.extract.statements import claims_in
-from quco.extract.tokens import tokenize
+from quco.extract.tokenizer import tokenize
 from quco.infinigram import Match
 from quco.verify.spellings import kind_of_value
 

@@ -54,6 +54,7 @@ class NativeShard:
         self._run_keys, self._run_totals = arrays["run_keys"].data, arrays["run_totals"].data
         self._blocks, self._block_offsets = arrays["blocks"].data, arrays["block_offsets"].data
         self._block_documents = arrays["block_documents"].data
+        self._latest_block: tuple[int, Block] | None = None  # a match needs its block twice
 
     @cached_property
     def documents(self) -> Positions:
@@ -199,5 +200,7 @@ class NativeShard:
 
     def _block_of(self, document: int) -> tuple[int, Block]:
         number = bisect_right(self._block_documents, document) - 1
-        content = self._blocks[self._block_offsets[number] : self._block_offsets[number + 1]]
-        return self._block_documents[number], Block.decompressed(content.tobytes())
+        if (latest := self._latest_block) is None or latest[0] != number:
+            content = self._blocks[self._block_offsets[number] : self._block_offsets[number + 1]]
+            latest = self._latest_block = number, Block.decompressed(content.tobytes())
+        return self._block_documents[number], latest[1]

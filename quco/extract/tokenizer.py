@@ -1,13 +1,13 @@
 """Splits a sentence into tokens, with each name, date and number as a single one."""
 
 import re
-from typing import Literal, NamedTuple
 
-from kb_adapter.words import fold, phrase_key
+from kb_adapter.words import phrase_key
 from quco.extract import german, lexicon
 from quco.extract.dates import DATE
 from quco.extract.names import KnownNames
 from quco.extract.roles import CUES, PERSON_NOUNS
+from quco.extract.token import Token
 
 _LETTERS = r"[\w\u0300-\u036f]+"
 _TOKEN = re.compile(
@@ -25,23 +25,6 @@ _TECHNICAL = re.compile(r"[\d_]|\w\w[./@]\w\w")
 _BRIDGES = lexicon.PREPOSITIONS | lexicon.ARTICLES  # as in "Gone with the Wind"
 
 
-class Token(NamedTuple):
-    text: str
-    kind: Literal["word", "mark", "name", "value"]
-    word: str = ""  # a word or mark in lower case, and in English if it is a function word
-    start: int = 0
-    end: int = 0
-    proper: bool = False  # a word that looks like part of a name
-
-    @property
-    def is_mention(self) -> bool:
-        return self.kind in ("name", "value")
-
-    @property
-    def is_content(self) -> bool:
-        return self.kind == "word" and self.word not in lexicon.FUNCTION_WORDS
-
-
 def plain_text(sentence: str) -> str:
     """Without Markdown's marks, but for the backticks around code."""
     return " ".join(_DECORATION.sub("", _LINK.sub(r"\1", LIST_MARKER.sub("", sentence))).split())
@@ -52,12 +35,12 @@ def tokenize(text: str, known: KnownNames) -> list[Token]:
     raw = list(map(_token, _TOKEN.finditer(text)))
     in_german = german.is_german(text)
     if in_german:
-        raw = _glossed(raw)
+        raw = german.glossed(raw)
     uncased = not any(token.proper for token in raw[1:] if token.is_content)
     tokens, index = [], 0
     while index < len(raw):
-        end = _name_end(raw, index, known, text, in_german)
-        title_end = _title_end(raw, index, known, uncased)
+        end = _name_end(raw, index, known, text, in_german) if raw[index].proper else index
+        title_end = _title_end(raw, index, known, uncased) if known.has_titles else index
         if end > max(title_end, index + 2):
             end = _split_end(raw, index, end, known, text)
         end = max(end, title_end)
@@ -70,7 +53,7 @@ def tokenize(text: str, known: KnownNames) -> list[Token]:
         else:
             tokens.append(raw[index])
         index = max(end, index + 1)
-    return _in_english_order(tokens) if in_german else tokens
+    return german.in_english_order(tokens) if in_german else tokens
 
 
 def _token(match: re.Match[str]) -> Token:
@@ -88,55 +71,6 @@ def _token(match: re.Match[str]) -> Token:
     return Token(text, "word", word, start, end, proper)
 
 
-def _glossed(raw: list[Token]) -> list[Token]:
-    glosses = [german.GLOSSES.get(token.word, token.word) or token.text for token in raw]
-    tokens = []
-    for index, token in enumerate(raw):
-        if token.kind == "word":
-            before = glosses[max(index - 2, 0) : index]
-            if len(before) == 2 and (raw[index - 1].proper or not raw[index - 1].is_content):
-                del before[0]  # only an adjective may stand between an article and its noun
-            common = token.proper and german.is_common_noun(
-                before, token.text, "".join(glosses[index + 1 : index + 2])
-            )
-            token = token._replace(word=glosses[index], proper=token.proper and not common)
-        tokens.append(token)
-    return tokens
-
-
-def _in_english_order(tokens: list[Token]) -> list[Token]:
-    """Puts the subject first and the participle behind its auxiliary, and marks the verb."""
-    ordered: list[Token] = []
-    for token in tokens:
-        genitive = ordered and ordered[-1].kind == "name" and ordered[-1].text.endswith("s")
-        if genitive and fold(token.word) in PERSON_NOUNS:  # "Curies Vater"
-            ordered[-1] = ordered[-1]._replace(text=ordered[-1].text[:-1])
-            ordered.append(Token("", "mark", "'s"))
-        ordered.append(token)
-
-    def is_verb(place: int) -> bool:
-        token, previous = ordered[place], ordered[place - 1].word
-        attributive = previous in lexicon.ARTICLES | lexicon.PREPOSITIONS | {"his"}
-        return token.word in lexicon.AUXILIARIES or (
-            token.is_content and token.text.islower() and not attributive
-        )
-
-    verbs = list(filter(is_verb, range(1, len(ordered))))
-    if not verbs:
-        return ordered
-    front, verb, rest = ordered[: verbs[0]], [ordered[verbs[0]]], ordered[verbs[0] + 1 :]
-    if verb[0].word not in lexicon.AUXILIARIES:
-        verb.insert(0, Token("", "word", "does"))
-    elif len(verbs) > 1 and all(token.kind == "mark" for token in ordered[verbs[-1] + 1 :]):
-        verb.append(rest.pop(verbs[-1] - verbs[0] - 1))
-    if front[0].kind == "value" or front[0].word in lexicon.PREPOSITIONS | lexicon.OPENERS:
-        subjects = (i for i, t in enumerate(rest) if t.kind == "name" or t.word in lexicon.PRONOUNS)
-        end = next(subjects, -1) + 1
-        moved = [Token("in", "word", "in")] * (front[0].kind == "value") + front
-        front, rest = rest[:end], moved + rest[end:]
-    return front + verb + rest
-
-
 def _starts_sentence(raw: list[Token], index: int) -> bool:
     return index == 0 or raw[index - 1].text in ".:!?|]"
 
@@ -144,7 +78,7 @@ def _starts_sentence(raw: list[Token], index: int) -> bool:
 def _name_end(raw: list[Token], start: int, known: KnownNames, text: str, in_german: bool) -> int:
     """The end of the run of capitalised words at `start`."""
     first = raw[start]
-    if not first.proper or first.word in lexicon.SPEAKERS:
+    if first.word in lexicon.SPEAKERS:
         return start
     following = raw[start + 1] if start + 1 < len(raw) else first
     if _starts_sentence(raw, start) and first.text[1:] == first.text[1:].lower():
