@@ -101,6 +101,5 @@ class QuCo:
         return self._opened
 
     def _run(self, messages: list[Message], cancellation: Cancellation) -> Generator[Event]:
-        yield from Loop(self._model(), self._policy, self._kb, self.settings).run(
-            messages, cancellation
-        )
+        loop = Loop(self._model(), self._policy, self._kb, self.settings)
+        yield from loop.run(messages, cancellation)

@@ -44,6 +44,13 @@ def test_json(ask):
     assert (len(answer["rejected"]), answer["usage"]["model_calls"]) == (1, 2)
 
 
+def test_an_unreachable_server_gives_one_line(quco, serve):
+    server = serve("")
+    server.stop()
+    error = f"quco: no answer from the model server at {server.url}: Connection refused\n"
+    assert quco("ask", QUESTION, "--kb", WIKI, "--base-url", server.url) == (2, "", error)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -246,18 +246,15 @@ def test_a_models_flat_list_of_entities_is_not_read_as_letters(wiki):
     assert [entity.name for entity in rag.answer("Which?").entities] == ["Jaws", "Psycho", "Bach"]
 
 
-FRAGMENTS = """Jaws|Marie Curie|Bachs|director|father|the|of|'s|is|was|born|directed|by|not|that|who|He
-|and|,|(|)|–|.|:|1975|4 July 1934|Polish|`|*|\n|\n- |\n## |answer is|wurde|ist|Der|von|²""".split(
-    "|"
-)
+FRAGMENTS = [
+    *"Jaws Bachs director father the of 's is was born directed by not that who He and".split(),
+    *", ( ) – . : 1975 Polish ` * wurde ist Der von ² |".split(),
+    *("Marie Curie", "4 July 1934", "answer is", "\n", "\n- ", "\n## ", "\n|"),
+]
 
 
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(st.sampled_from([*FRAGMENTS, "|", "\n|"]) | st.text(max_size=2), max_size=16).map(
-        " ".join
-    )
-)
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=16).map(" ".join))
 def test_any_text_gets_a_verdict(wiki, caplog, text):
     report = QuCo(kb=wiki, extractor="rules").check(text, text[::2])
     assert all(text[s.start : s.end] == s.text for s in report.sentences)

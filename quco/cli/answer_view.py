@@ -21,8 +21,10 @@ class AnswerView:
 
     def show(self, events: Iterator[Event]) -> None:
         try:
-            while event := self._wait_for(events):
+            event = next(events, None)  # no spinner yet: a model that loads has bars of its own
+            while event:
                 self._show(event)
+                event = self._wait_for(events)
         finally:
             self._end_line()
 

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import requests
@@ -44,6 +43,7 @@ class ServerModel:
         if self._key:
             self._session.headers["Authorization"] = f"Bearer {self._key}"
         self._refused: set[str] = set()  # learned from the server's errors
+        self._listed_models = self._list_models()
 
     def stream(self, request: Request) -> Generator[Chunk]:
         try:
@@ -56,15 +56,17 @@ class ServerModel:
                 with request.cancellation.interrupting(interrupt):
                     yield from self._chunks(response)
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            raise ModelError(f"no answer from {self._name}: {cause_of(error)}") from error
+            raise self._unreachable(error) from error
 
-    @cached_property
-    def _listed_models(self) -> list[dict[str, Any]]:
+    def _list_models(self) -> list[dict[str, Any]]:
+        """Also finds out, before any other work is done, whether the server is there."""
         try:
             response = self._session.get(f"{self._url}/models", timeout=_CONNECT_SECONDS)
             return [model for model in response.json()["data"] if model.get("id")]
         except (ValueError, LookupError, TypeError, AttributeError, requests.ReadTimeout):
             return []  # the list is optional
+        except requests.RequestException as error:
+            raise self._unreachable(error) from error
 
     def _model(self) -> str:
         if self._settings.model:
@@ -149,6 +151,9 @@ class ServerModel:
             raise self._failure("failed while answering", "not a chat completion") from error
         if not finished:
             raise self._failure("failed while answering", "the stream ended before the answer did")
+
+    def _unreachable(self, error: Exception) -> ModelError:
+        return ModelError(f"no answer from {self._name}: {cause_of(error)}")
 
     def _failure(self, what: str, detail: str) -> ModelError:
         detail = detail.replace(self._key, "***") if self._key else detail
