@@ -1,6 +1,45 @@
 """Reads people's files and retrieves passages from them. Imports nothing from `quco`."""
 
-from kb_adapter.knowledge_base import KnowledgeBase, open_kb
-from kb_adapter.passages import Passage, Retriever
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["KnowledgeBase", "Passage", "Retriever", "open_kb"]
+if TYPE_CHECKING:
+    from kb_adapter.knowledge_base import KnowledgeBase
+    from kb_adapter.opening import build_store, open_kb
+    from kb_adapter.passages import Passage, Retriever
+    from kb_adapter.plugins import as_retriever
+    from kb_adapter.revisions import confirm, contradict, reinforce
+
+# Loaded on first use, so that the command starts at once.
+_HOMES = {
+    "KnowledgeBase": "knowledge_base",
+    "Passage": "passages",
+    "Retriever": "passages",
+    "as_retriever": "plugins",
+    "build_store": "opening",
+    "confirm": "revisions",
+    "contradict": "revisions",
+    "open_kb": "opening",
+    "reinforce": "revisions",
+}
+__all__ = [
+    "KnowledgeBase",
+    "Passage",
+    "Retriever",
+    "as_retriever",
+    "build_store",
+    "confirm",
+    "contradict",
+    "open_kb",
+    "reinforce",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kb_adapter' has no attribute {name!r}")
+    return getattr(import_module(f"kb_adapter.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

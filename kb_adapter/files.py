@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import logging
 import re
 import sys
 from collections.abc import Iterator
@@ -14,8 +13,7 @@ import zstandard
 from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard library
 
 from kb_adapter.errors import QuCoError
-
-log = logging.getLogger(__name__)
+from kb_adapter.problems import warn
 
 _SAMPLE_BYTES = 1 << 16
 _COMPRESSED_SUFFIXES = {".gz", ".zst", ".zstd"}
@@ -93,7 +91,7 @@ def open_text(
     """The file's text, with every kind of line end turned into a line feed by default."""
     with open_bytes(path, meter) as content:
         buffered = io.BufferedReader(cast(io.RawIOBase, content), _SAMPLE_BYTES)
-        encoding = _encoding(buffered.peek(_SAMPLE_BYTES), path)
+        encoding = encoding_of(buffered.peek(_SAMPLE_BYTES), path)
         yield io.TextIOWrapper(buffered, encoding, errors="quco-windows", newline=newline)
 
 
@@ -111,7 +109,7 @@ def _opened(path: Path) -> io.BufferedReader:
     return path.open("rb")
 
 
-def _encoding(sample: bytes, path: Path) -> str:
+def encoding_of(sample: bytes, path: Path) -> str:
     for mark, encoding in _BOMS.items():
         if sample.startswith(mark):
             return encoding
@@ -122,23 +120,23 @@ def _encoding(sample: bytes, path: Path) -> str:
         raise QuCoError(f"{path}: not a text file")
     try:
         codecs.getincrementaldecoder("utf-8")().decode(sample)
-    except UnicodeDecodeError:
-        return _guess_legacy_encoding(sample, path)
+    except UnicodeDecodeError as error:
+        return _guess_legacy_encoding(sample, path, sample.count(b"\n", 0, error.start) + 1)
     return "utf-8"
 
 
-def _guess_legacy_encoding(sample: bytes, path: Path) -> str:
+def _guess_legacy_encoding(sample: bytes, path: Path, line: int) -> str:
     # Western text has its accented letters one or two at a time, where detectors guess badly.
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
     if sum(runs) < 2.5 * len(runs):
-        log.warning("%s: not UTF-8; read as Windows-1252", path)
+        warn(path, line, "not UTF-8; read as Windows-1252")
         return "utf-8"  # the error handler reads the other bytes
     from charset_normalizer import from_bytes
 
     guess = from_bytes(sample[: sample.rfind(b"\n") + 1] or sample).best()
     if guess is None:
         raise QuCoError(f"{path}: unknown text encoding; save it as UTF-8")
-    log.warning("%s: not UTF-8; read as %s", path, guess.encoding)
+    warn(path, line, f"not UTF-8; read as {guess.encoding}")
     return guess.encoding
 
 

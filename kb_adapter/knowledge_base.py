@@ -1,112 +1,72 @@
-"""A wiki or a passages file, opened for search."""
+"""A wiki, a passages file or a store, opened for search."""
 
 import hashlib
 import json
-import logging
-import os
-import shutil
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import TypeVar
+import threading
+from datetime import date
 
+from kb_adapter.edition import Edition
 from kb_adapter.errors import QuCoError
-from kb_adapter.pages import PAGE_KINDS, Page, files_under, read_pages, read_wiki
-from kb_adapter.passages import Passage, passages_of
-from kb_adapter.storage import cache_home, cached_folder
-from kb_adapter.words import phrase_key
+from kb_adapter.index.shelf import Shelf, Stamps
+from kb_adapter.origins import Origin
+from kb_adapter.passages import Passage
+from kb_adapter.problems import Problem, log_some
+from kb_adapter.report import Info, broken_links, info_of
+from kb_adapter.search.ranking import Recipe, Searcher
+from kb_adapter.storage import cache_home
 
-log = logging.getLogger(__name__)
-
-CACHE_FORMAT = 2  # raise it when pages, passages or terms are made differently
-
-_MAX_NAMES = 32  # of one page
-_SECONDS_BETWEEN_REPORTS = 3
-
-T = TypeVar("T")
+CACHE_FORMAT = 1  # raise it when pages, chunks or terms are made differently
 
 
 class KnowledgeBase:
-    """Its indexes are built on first use, kept in the cache folder and rebuilt after a change."""
+    """Made by `open_kb`. Its indexes are in the cache folder, and follow every edit."""
 
-    def __init__(self, path: Path) -> None:
-        from kb_adapter.bm25 import BM25Store, write_store
+    def __init__(self, origin: Origin, recipe: Recipe, as_of: date | None) -> None:
+        self._origin, self._recipe, self._as_of = origin, recipe, as_of
+        # Sources are named as the path was written, so each spelling has its own index.
+        identity = json.dumps([CACHE_FORMAT, str(origin.absolute), str(origin.path)])
+        self._shelf = Shelf(
+            cache_home() / "kb" / hashlib.sha256(identity.encode()).hexdigest()[:24]
+        )
+        self._lock = threading.Lock()
+        self._scanned: Stamps = {}
+        self._indexed: Stamps | None = None
+        self._searcher: Searcher | None = None
+        self._told: set[Problem] = set()
+        if not len(self.current().page_of):
+            kind = "text" if self._scanned else "Markdown or text files"
+            raise QuCoError(f"{origin.path}: the knowledge base is empty: it holds no {kind}")
 
-        if not path.exists():
-            raise QuCoError(f"{path}: no such knowledge base folder or file")
-        self.path = path
-        self._files = files_under(path, PAGE_KINDS) if path.is_dir() else [path]
-        if not self._files:
-            raise QuCoError(f"{path}: the wiki is empty: it holds no Markdown or text files")
-        self._shelf = cache_home() / "kb" / _digest([str(path.resolve()), str(path)])
-        self._edition = _digest([CACHE_FORMAT, *map(_file_state, self._files)])
+    def search(self, query: str, k: int = 3, *, target_section: str | None = None) -> list[Passage]:
+        """At most `k` passages, best first; with `target_section`, only from under that heading."""
+        return self._current_searcher().search(query, k, target_section) if k > 0 else []
 
-        def build(folder: Path) -> None:
-            pages = list(self.pages())
-            passages = [passage for page in pages for passage in passages_of(page)]
-            if not passages:
-                raise QuCoError(f"{path}: the knowledge base is empty: it holds no text")
-            write_store(passages, folder)
-            (folder / "titles.json").write_text(json.dumps(_other_names(pages)))
+    def info(self) -> Info:
+        return info_of(self.current(), self._origin.problems)
 
-        def load(folder: Path) -> tuple[BM25Store, dict[str, list[str]]]:
-            return BM25Store(folder), dict(json.loads((folder / "titles.json").read_text()))
+    def current(self) -> Edition:
+        """For QuCo's own use. It is the same object until a file or the day changes."""
+        return self._current_searcher().edition
 
-        self._store, self._other_names = self.cached("search", build, load)
-        #: The `phrase_key` of every title and alias.
-        self.titles = self._other_names.keys()
+    def _current_searcher(self) -> Searcher:
+        with self._lock:
+            if (stamps := self._origin.scan()) is not None and stamps != self._scanned:
+                self._scanned = stamps
+            day, searcher = self._as_of or date.today(), self._searcher
+            if not searcher or self._indexed is not self._scanned or searcher.edition.day != day:
+                searcher = Searcher(self._edition(self._scanned, day), self._recipe)
+                self._searcher, self._indexed = searcher, self._scanned
+            return searcher
 
-    def search(self, query: str, k: int = 3) -> list[Passage]:
-        return self._store.search(query, k)
-
-    def other_names(self, name: str) -> list[str]:
-        """The title and aliases of the page that has this name, if it has aliases."""
-        return self._other_names.get(phrase_key(name), [])
-
-    def pages(self) -> Iterator[Page]:
-        pages = read_wiki(self._files) if self.path.is_dir() else read_pages(self.path)
-        last_report = time.monotonic()
-        for number, page in enumerate(pages, 1):
-            yield page
-            if time.monotonic() - last_report > _SECONDS_BETWEEN_REPORTS:
-                log.info("%s pages read", f"{number:,}")
-                last_report = time.monotonic()
-
-    def cached(self, name: str, build: Callable[[Path], object], load: Callable[[Path], T]) -> T:
-        """Load something derived from the pages, building it if it is missing or damaged."""
-
-        def announce_and_build(folder: Path) -> None:
-            log.info("Building the %s index of %s", name, self.path)
-            build(folder)
-
-        folder = cached_folder(self._shelf / name, self._edition, announce_and_build)
-        try:
-            return load(folder)
-        except (OSError, ValueError, EOFError, QuCoError) as error:
-            log.warning("The cached %s index is damaged and is built again: %s", name, error)
-            shutil.rmtree(folder, ignore_errors=True)
-            return load(cached_folder(self._shelf / name, self._edition, announce_and_build))
-
-
-def open_kb(path: str | os.PathLike[str]) -> KnowledgeBase:
-    """Open a folder of Markdown, or a file of passages with `title` and `text`."""
-    return KnowledgeBase(Path(path).expanduser())
-
-
-def _other_names(pages: list[Page]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for page in pages:
-        names = [page.title, *page.aliases][:_MAX_NAMES]
-        # Prose leaves out the qualifier of a title such as "Move (1970 film)".
-        for key in filter(None, map(phrase_key, (page.title.partition(" (")[0], *names))):
-            found[key] = found.get(key) or (names if page.aliases else [])
-    return found
-
-
-def _file_state(path: Path) -> tuple[str, int, int, int]:
-    state = path.stat()
-    return str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]
+    def _edition(self, stamps: Stamps, day: date) -> Edition:
+        segments, read = self._shelf.in_step_with(
+            stamps, lambda file: self._origin.read(file, stamps[file])
+        )
+        edition = Edition(self._shelf, segments, stamps, day)
+        # A running program tells each fault once. Links are looked up only as a page is read.
+        problems = {*self._origin.problems, *edition.problems}
+        fresh = set(filter(None, read))
+        pages = (page for page, entry in edition.live.items() if entry.file in fresh)
+        log_some([*sorted(problems - self._told), *broken_links(edition, pages)])
+        self._told = problems
+        return edition

@@ -1,84 +1,50 @@
-"""Pages: the documents in a folder of Markdown, or in a file of records."""
+"""A page, its sections and its links. A built store holds these as they are."""
 
-import logging
-import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import Meter, kind_of, open_text, plain_name, read_text
-from kb_adapter.records import Record, read_records
-
-log = logging.getLogger(__name__)
-
-MARKDOWN_KINDS = {".md", ".markdown", ".mdx"}
-PAGE_KINDS = MARKDOWN_KINDS | {".txt"}
-MAX_PAGE_CHARS = 10_000_000
-_TEXT_PAGE_CHARS = 9_000_000
+HEADING_SEPARATOR = " > "
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Link:
+    target: str  # a name or a path; empty for the page itself
+    section: str = ""  # a heading, or `^` and a block's id
+    line: int = 0
+    label: str = ""  # the words that a reader sees
+    field: str = ""  # of the front matter, if it stands there
+    required: bool = True  # False for an id under `sources`, which need not be a page
+
+
+@dataclass(frozen=True, slots=True)
 class Section:
+    """A stretch of text under one heading path: a block as it was read, or a chunk of blocks."""
+
     heading: str
-    text: str
+    text: str  # with the white space after it, so that neighbours join up again
+    line: int = 0
+    end_line: int = 0
+    links: tuple[Link, ...] = ()
+    block_ids: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Page:
     title: str
     source: str
     sections: tuple[Section, ...]
     aliases: tuple[str, ...] = ()
+    path: str = ""  # within its knowledge base
+    links: tuple[Link, ...] = ()  # of the page as a whole
+    fields: dict[str, Any] = field(default_factory=dict)
 
-
-def files_under(folder: Path, kinds: Collection[str]) -> list[Path]:
-    """The files of these kinds, without hidden ones and links that lead out of the folder."""
-    root = folder.resolve()
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=lambda error: log.warning("%s", error)):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if kind_of(path) not in kinds or not path.is_file():
-                continue
-            if path.is_symlink() and not path.resolve().is_relative_to(root):
-                log.warning("%s: skipped, because it links to a file outside %s", path, folder)
-            else:
-                found.append(path)
-    return found
-
-
-def read_pages(path: Path, meter: Meter | None = None) -> Iterator[Page]:
-    """The pages in one file: itself if it is Markdown or text, or else one for each record."""
-    if kind_of(path) in MARKDOWN_KINDS:
-        from kb_adapter.markdown import parse_page
-
-        yield parse_page(read_text(path, MAX_PAGE_CHARS), path)
-    elif kind_of(path) in PAGE_KINDS:
-        with open_text(path, meter) as file:
-            # A dump of many texts in one file becomes several pages, cut at line ends.
-            while text := file.read(_TEXT_PAGE_CHARS) + file.readline(_TEXT_PAGE_CHARS // 10):
-                yield Page(plain_name(path).stem, str(path), (Section("", text),))
-    else:
-        yield from map(_page_of, read_records(path, meter))
-
-
-def read_wiki(files: list[Path]) -> Iterator[Page]:
-    """The pages of a wiki. A file that cannot be read costs a warning, not the wiki."""
-    for path in files:
-        try:
-            yield from read_pages(path)
-        except QuCoError as error:
-            log.warning("%s; page skipped", error)
-
-
-def _page_of(record: Record) -> Page:
-    title = record.text("title", default="").strip()
-    text = record.text("text", "contents", "content")
-    if not title and "contents" in record.fields and "\n" in text:  # FlashRAG's layout
-        title, text = text.split("\n", 1)
-        title = title.strip('" ')
-    if len(title) + len(text) > MAX_PAGE_CHARS:
-        raise record.error(f"the text is over the limit of {MAX_PAGE_CHARS:,} characters")
-    source = record.text("url", default="") or f"{record.path}:{record.line}"
-    return Page(title, source, (Section("", text),))
+    def parts(self) -> list[str]:
+        """Its names, headings and texts. No phrase runs from one into the next."""
+        parts = [self.title, *self.aliases]
+        if len(self.sections) == 1:  # as in every record of a large corpus
+            parts += self.sections[0].heading, self.sections[0].text
+        else:
+            for heading, sections in groupby(self.sections, lambda section: section.heading):
+                parts += heading, "".join(section.text for section in sections)
+        return [part for part in parts if part] or [""]

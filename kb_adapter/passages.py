@@ -1,16 +1,53 @@
-"""Passages: the pieces of a page that are retrieved and shown to a model."""
+"""Passages: what a search gives, and a model is shown."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
-from kb_adapter.pages import Page
+Provenance = Literal["explicit", "inferred", "rule"]
 
-MAX_PASSAGE_CHARS = 900
 
-# Where to end a passage, best first: a line, a sentence, a word.
-_BREAKS = (re.compile(r"\n"), re.compile(r"(?<=\w\w[.!?])\s|(?<=[。！？])"), re.compile(r"\s"))
+@dataclass(frozen=True, kw_only=True)
+class Edge:
+    """A link between two pages, which are named by their paths."""
+
+    id: str
+    page: str
+    chunk: str | None  # the id of the chunk in which it stands; None for the page as a whole
+    target: str
+    section: str
+    provenance: Provenance
+    virtual: bool  # the mirror of a link in the other direction
+    confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Via:
+    """The chunk whose link led to a passage."""
+
+    edge: Edge
+    chunk: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Why:
+    """A score is the sum of the first five, times `confidence` and `repetition`."""
+
+    words: float = 0.0
+    meaning: float = 0.0
+    named: float = 0.0
+    links: float = 0.0
+    reranker: float = 0.0
+    confidence: float = 1.0
+    repetition: float = 1.0
+    in_degree: int = 0  # the chunks and pages that `links` comes from
+
+    @property
+    def score(self) -> float:
+        parts = self.words + self.meaning + self.named + self.links + self.reranker
+        return parts * self.confidence * self.repetition
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +57,12 @@ class Passage:
     source: str = ""
     text: str
     score: float = 0.0
+    confidence: float | None = None  # None for an unrated page
+    id: str = ""
+    line: int | None = None
+    end_line: int | None = None
+    via: Via | None = None
+    why: Why | None = None
 
     @property
     def titled_text(self) -> str:
@@ -30,25 +73,3 @@ class Passage:
 class Retriever(Protocol):
     def search(self, query: str, k: int) -> Sequence[Passage]:
         """At most `k` passages, best first."""
-
-
-def passages_of(page: Page) -> Iterator[Passage]:
-    for section in page.sections:
-        for text in _pieces(section.text):
-            if text:
-                yield Passage(
-                    title=page.title, section=section.heading, source=page.source, text=text
-                )
-
-
-def _pieces(text: str) -> Iterator[str]:
-    start = 0
-    while len(text) - start > MAX_PASSAGE_CHARS:
-        earliest, end = start + MAX_PASSAGE_CHARS // 3, start + MAX_PASSAGE_CHARS
-        for pattern in _BREAKS:
-            if found := list(pattern.finditer(text, earliest, end)):
-                end = found[-1].end()
-                break
-        yield text[start:end].strip()
-        start = end
-    yield text[start:].strip()

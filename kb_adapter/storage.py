@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kb_adapter.errors import QuCoError
@@ -30,10 +30,17 @@ def writing_in(folder: Path) -> Iterator[None]:
         raise QuCoError(f"{folder}: cannot be written: {error.strerror or error}") from error
 
 
-def write_atomically(path: Path, *content: bytes | memoryview) -> None:
+def write_atomically(
+    path: Path, *content: bytes | memoryview, like: os.stat_result | None = None
+) -> None:
+    """With `like`, the new file gets the permissions and the owner of an old one."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("wb") as file:
+            if like:
+                draft.chmod(like.st_mode & 0o7777)
+                with suppress(AttributeError, OSError):  # on Windows, or without the right
+                    os.chown(draft, like.st_uid, like.st_gid)
             file.writelines(content)
             file.flush()
             os.fsync(file.fileno())

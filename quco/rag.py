@@ -6,9 +6,8 @@ from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, closing
 from typing import Any
 
-from kb_adapter import Retriever, open_kb
-from kb_adapter.errors import QuCoError
-from quco.assembly import build_checker
+from kb_adapter import KnowledgeBase, Retriever, as_retriever
+from quco.assembly import Checkers
 from quco.concurrency import Cancellation, in_thread
 from quco.extract import Extractor
 from quco.generate import Event, Finished, Model, Policy, Released
@@ -34,7 +33,7 @@ class QuCo:
         self,
         model: Location | Model | ModelFunction | None = None,
         *,
-        kb: Location | Retriever | None = None,
+        kb: Location | Retriever | Any = None,
         corpus: Location | list[Location] | Corpus | None = None,
         policy: Policy | None = None,
         extractor: str | Extractor | None = None,
@@ -52,17 +51,16 @@ class QuCo:
         self.settings = Settings.load(**settings)
 
         if kb is None and self.settings.kb is not None:
-            kb = open_kb(self.settings.kb)
-        if not isinstance(kb, Retriever | None):
-            raise QuCoError("kb must be a path, or an object with search(query, k)")
+            kb = self.settings.open_kb()
+        if not isinstance(kb, KnowledgeBase | None):
+            kb = as_retriever(kb)
         if corpus is None and self.settings.corpus:
             corpus = open_corpus(*self.settings.corpus)
         self._kb, self._ready_model = kb, model
         self._opened: Model | None = None
         self._loading = threading.Lock()
-        self._checker = build_checker(self.settings, kb, corpus, extractor, self._model)
-        preset = DefaultPolicy if self.settings.preset == "default" else PaperPolicy
-        self._policy = policy or preset(self._checker, self.settings.entity_threshold)
+        self._checkers = Checkers(self.settings, kb, corpus, extractor, self._model)
+        self._policy = policy
 
     def events(self, question: Conversation) -> Generator[Event]:
         """All that happens on the way to an answer, for a question or a list of chat messages."""
@@ -93,7 +91,7 @@ class QuCo:
 
     def check(self, text: str, question: str | None = None) -> Report:
         """Verify a finished text. No language model is loaded, unless it is the extractor."""
-        return self._checker.check(text, question or "")
+        return self._checkers.current().check(text, question or "")
 
     def _model(self) -> Model:
         with self._loading:
@@ -101,5 +99,7 @@ class QuCo:
         return self._opened
 
     def _run(self, messages: list[Message], cancellation: Cancellation) -> Generator[Event]:
-        loop = Loop(self._model(), self._policy, self._kb, self.settings)
+        preset = DefaultPolicy if self.settings.preset == "default" else PaperPolicy
+        policy = self._policy or preset(self._checkers.current(), self.settings.entity_threshold)
+        loop = Loop(self._model(), policy, self._kb, self.settings)
         yield from loop.run(messages, cancellation)

@@ -34,6 +34,12 @@ class Claim(_Result):
     count: int | None = None  # co-occurrences found; None where no corpus could be asked
     snippet: str | None = None  # the evidence for or against it, where a source has text
     source: str | None = None
+    source_confidence: float | None = None  # None for an unrated page, and for a corpus
+
+
+def weakest_support(claims: Iterable[Claim]) -> float | None:
+    rated = (claim.source_confidence for claim in claims if claim.status == "supported")
+    return min((value for value in rated if value is not None), default=None)
 
 
 class Sentence(_Result):
@@ -44,6 +50,7 @@ class Sentence(_Result):
     end: int
     status: Status
     claims: tuple[Claim, ...] = ()
+    source_confidence: float | None = None  # of the weakest page on which it rests
 
 
 class Retrieval(_Result):

@@ -2,14 +2,19 @@
 
 import os
 import tomllib
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
+from kb_adapter.days import parse_day
 from kb_adapter.errors import QuCoError
 from kb_adapter.files import read_text
+
+if TYPE_CHECKING:
+    from kb_adapter import KnowledgeBase
 
 SETTINGS_FILE = Path("quco.toml")
 _MAX_FILE_CHARS = 1_000_000
@@ -29,6 +34,11 @@ class Settings(BaseModel):
     timeout: float = Field(300.0, gt=0, le=86_400)
 
     kb: str | None = None
+    as_of: date | None = None
+    retriever: Literal["auto", "bm25", "graph", "dense", "hybrid"] = "auto"
+    embedding_model: str | None = None
+    reranker: str | None = None
+    authority: dict[str, float] = {}
     corpus: tuple[str, ...] = ()
 
     preset: Literal["default", "paper"] = "default"
@@ -39,13 +49,15 @@ class Settings(BaseModel):
     window: int = Field(1000, ge=1)
     on_unsupported: Literal["flag", "hedge", "drop"] = "flag"
     hedge: str = "(I found no evidence for this.)"
+    tentative: str = "(Possibly: the evidence for this is weak.)"
+    unconfirmed: str = "(This is unconfirmed.)"
 
     top_k: int = Field(3, ge=1)
     max_passages: int = Field(6, ge=1)
     max_repairs: int = Field(4, ge=0)
     max_tokens: int = Field(1024, ge=1)
 
-    @field_validator("model", "kb", mode="before")
+    @field_validator("model", "kb", "embedding_model", "reranker", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -55,6 +67,26 @@ class Settings(BaseModel):
     def _one_or_many(cls, value: object) -> object:
         many = value if isinstance(value, list | tuple) else [value]
         return tuple(map(cls._path_as_text, many))
+
+    @field_validator("as_of", mode="before")
+    @classmethod
+    def _any_spelling(cls, value: object) -> object:
+        return parse_day(str(value)) if isinstance(value, str | date) else value
+
+    @field_validator("authority", mode="before")
+    @classmethod
+    def _table_or_pairs(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return dict(pair.partition("=")[::2] for pair in value.replace(" ", "").split(","))
+
+    def open_kb(self) -> "KnowledgeBase":
+        from kb_adapter import open_kb
+
+        if self.kb is None:
+            raise QuCoError("name a knowledge base with --kb")
+        options = {"as_of", "retriever", "embedding_model", "reranker", "authority"}
+        return open_kb(self.kb, **self.model_dump(include=options))
 
     @classmethod
     def load(cls, **arguments: Any) -> Self:
@@ -66,7 +98,7 @@ class Settings(BaseModel):
             return cls(**{k: v for layer in reversed(layers.values()) for k, v in layer.items()})
         except ValidationError as error:
             first = error.errors()[0]
-            name, problem = str(first["loc"][0]), first["msg"]
+            name, problem = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
             if first["type"] == "extra_forbidden":
                 similar = get_close_matches(name, cls.model_fields, n=1)
                 problem = "no such setting" + "".join(f"; did you mean '{s}'?" for s in similar)

@@ -33,6 +33,20 @@ def shared_data():
 
 
 @pytest.fixture
+def wiki_of(tmp_path):
+    """Writes pages, given by path without `.md`, and gives the wiki's folder."""
+
+    def write(pages):
+        for name, text in pages.items():
+            path = tmp_path / "wiki" / f"{name}.md"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / "wiki"
+
+    return write
+
+
+@pytest.fixture
 def serve():
     servers = []
 

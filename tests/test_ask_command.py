@@ -55,7 +55,7 @@ def test_an_unreachable_server_gives_one_line(quco, serve):
     ("options", "cause"),
     [
         (["--kb", "nowhere"], "nowhere: no such knowledge base"),
-        (["--kb", "."], "the wiki is empty"),
+        (["--kb", "."], "is empty: it holds no Markdown"),
         (["--kb", WIKI, "--corpus", "nowhere"], "nowhere"),
         (["--kb", WIKI, "--base-url", "localhost"], "must be a URL"),
         (["--kb", WIKI, "--window", "wide"], "'window'"),

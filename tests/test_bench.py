@@ -53,6 +53,27 @@ def test_official_scoring(prediction, gold, scores):
     assert (exact_match(prediction, gold), f1(prediction, gold)) == pytest.approx(scores)
 
 
+def test_recall_counts_the_gold_paragraphs_found(tmp_path, capsys):
+    context = [
+        ["Zeppelin", ["It flew with Ada Moor."]],
+        ["Ada Moor", ["A pilot."]],
+        ["Kite", ["It has a string."]],
+    ]
+    question = {"_id": "1", "question": "Where is the Zeppelin's captain from?", "answer": "x"}
+    gold = {"supporting_facts": [["Zeppelin", 0], ["Ada Moor", 0]], "context": context}
+    (tmp_path / "q.json").write_text(json.dumps([question | gold]))
+    main("recall --dataset 2wiki --data q.json --compare bm25 graph --json".split())
+    rows = json.loads(capsys.readouterr().out)
+    assert (rows["bm25"]["recall@5"], rows["graph"]["recall@5"]) == (50, 100)
+
+
+def test_the_wiki_benchmark_measures_each_step(tmp_path, capsys):
+    text = " ".join(f"Zeppelin number {number} flew." for number in range(300))
+    (tmp_path / "a.jsonl").write_text(json.dumps({"title": "Airship", "text": text}))
+    assert main("wiki --data a.jsonl --pages 12 --json".split()) == 0
+    assert len(json.loads(capsys.readouterr().out)) == 9
+
+
 def test_a_missing_prediction_stays_in_the_denominator(bench):
     Path("p.jsonl").write_text('{"id": "Marlin", "answer": "porto."}\n')
     assert bench("score", "p.jsonl") == {"em": 50, "f1": 50, "questions": 2, "missing": 1}

@@ -1,13 +1,15 @@
 import gzip
 import json
+import re
 import tarfile
 
 import pytest
 import zstandard
 
+from conftest import WIKI
 from kb_adapter import open_kb
+from kb_adapter.chunks import MAX_CHUNK_CHARS
 from kb_adapter.errors import QuCoError
-from kb_adapter.passages import MAX_PASSAGE_CHARS
 
 PAGE = """---
 Title: Café Nord
@@ -44,7 +46,7 @@ def test_a_page_reads_the_same_however_it_was_saved(wiki, encoding, newline):
         ("Café Nord", "Menu > Drinks", "Item | Price\nEspresso | 2 €")
     ]
     assert found(wiki, "south")[0][2] == "Run by the south team and Facilities; see [[this]]."
-    assert open_kb(wiki).titles == {"cafe nord", "kantine"}
+    assert found(wiki, "kantine")[0][0] == "Café Nord"
 
 
 def test_a_page_in_a_legacy_script(wiki):
@@ -61,9 +63,9 @@ def test_nothing_relevant_gives_nothing(wiki, query):
 def test_a_bad_file_costs_a_warning_not_the_wiki(wiki, caplog):
     (wiki / "broken.MD").write_text("---\ntitle: ok\ntags: [a\n---\nZeppelin")
     (wiki / "binary.md").write_bytes(b"\x89PNG\0\0\0\0\1\2")
-    assert found(wiki, "zeppelin") == [("broken", "", "Zeppelin")]
-    assert "broken.MD:4: front matter ignored" in caplog.text
-    assert "binary.md: not a text file" in caplog.text
+    assert found(wiki, "zeppelin") == [("ok", "", "Zeppelin")]
+    assert "broken.MD:3: front matter: this field is ignored" in caplog.text
+    assert "binary.md: skipped: not a text file" in caplog.text
 
 
 def test_hidden_folders_and_links_to_the_outside_are_not_read(wiki, tmp_path):
@@ -71,43 +73,84 @@ def test_hidden_folders_and_links_to_the_outside_are_not_read(wiki, tmp_path):
     (wiki / ".trash" / "old.md").write_text("secret")
     (tmp_path / "outside.md").write_text("secret")
     (wiki / "link.md").symlink_to(tmp_path / "outside.md")
+    (wiki / "folder").symlink_to(tmp_path)
+    (wiki / "a.md").write_text("Zeppelin: [[../outside]], [x](../outside.md), [[.trash/old]]")
     assert found(wiki, "secret") == []
+    assert len(found(wiki, "zeppelin")) == 1
 
 
 def test_a_long_section_is_cut_without_loss(wiki):
     text = " ".join(f"Zeppelin number {number} flew." for number in range(200))
     (wiki / "long.md").write_text(text)
     pieces = [passage.text for passage in open_kb(wiki).search("zeppelin", 100)]
-    assert max(map(len, pieces)) <= MAX_PASSAGE_CHARS
+    assert max(map(len, pieces)) <= MAX_CHUNK_CHARS
     assert " ".join(sorted(pieces, key=text.index)) == text
 
 
-def test_the_cache_is_reused_until_a_page_changes(wiki, tmp_path):
-    def stores():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/passages.jsonl")}
-
-    open_kb(wiki)
-    first = stores()
-    open_kb(wiki)
-    assert stores() == first
-    (wiki / "cafe.md").write_text("Zeppelin")
-    assert found(wiki, "zeppelin")
-    assert len(stores()) == 1
-    assert list(wiki.iterdir()) == [wiki / "cafe.md"]
+def test_chunks_keep_their_headings_and_lines(wiki):
+    (passage,) = open_kb(wiki).search("espresso")
+    assert (passage.id, passage.source) == ("cafe.md#2", str(wiki / "cafe.md"))
+    assert (passage.line, passage.end_line) == (9, 11)
 
 
-def test_a_damaged_cache_is_rebuilt(wiki, tmp_path):
-    expected = found(wiki, "espresso")
-    for name in ("passages.jsonl", "offsets.npy", "titles.json", "vocab.index.json"):
-        (file,) = tmp_path.glob(f"cache/**/{name}")
-        file.write_bytes(file.read_bytes()[:9])
-        assert found(wiki, "espresso") == expected
+def test_code_comments_and_markup_are_no_headings_links_or_text(wiki_of):
+    page = "Zeppelin\n\n```sh\n# no heading [[No link]]\n```\n\n<!-- hidden -->"
+    kb = open_kb(wiki_of({"a": page + "\n\n%%hidden%% ~~hidden~~\n\nHangar\n------\nMoored."}))
+    assert kb.search("zeppelin")[0].text == "Zeppelin\n# no heading [[No link]]"
+    assert kb.search("moored")[0].section == "Hangar"
+    assert (kb.search("hidden"), kb.info().links) == ([], 0)
 
 
-def test_a_cache_that_cannot_be_written_is_named(wiki, tmp_path):
-    (tmp_path / "cache").write_text("a file is in the way")
-    with pytest.raises(QuCoError, match=r"cache.*cannot be written"):
-        open_kb(wiki)
+@pytest.mark.parametrize(
+    ("front_matter", "cause"),
+    [
+        (
+            "a0: &a0 [x, x]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9)),
+            "aliases expand",
+        ),
+        ("a: " + "[" * 50 + "]" * 50 + "\n", "nested over"),
+        ("a: " + "x" * 200_000 + "\n", "it is over"),
+    ],
+    ids=["aliases", "nesting", "size"],
+)
+def test_a_yaml_bomb_is_refused_and_the_page_stays(wiki_of, caplog, front_matter, cause):
+    assert found(wiki_of({"a": f"---\n{front_matter}---\nZeppelin"}), "zeppelin")
+    assert re.search(f"a.md:1: front matter refused: .*{cause}", caplog.text)
+
+
+def test_yaml_tags_run_nothing(wiki_of, tmp_path):
+    page = f"---\ntitle: !!python/object/apply:os.mkdir [{tmp_path}/made]\n---\nZeppelin"
+    assert found(wiki_of({"a": page}), "zeppelin")
+    assert not (tmp_path / "made").exists()
+
+
+def test_a_huge_page_is_skipped_by_name(wiki, caplog):
+    (wiki / "huge.md").write_text("zeppelin " * 1_200_000)
+    (wiki / "huge.txt.gz").write_bytes(gzip.compress(b"zeppelin\n" * 2_000_000))
+    assert found(wiki, "zeppelin") == []
+    assert len(re.findall(r"huge.\S+ skipped: longer than the limit", caplog.text)) == 2
+
+
+def test_each_page_is_stemmed_in_its_own_language(wiki_of):
+    wiki = wiki_of(
+        {
+            "de": "Die Häuser der Stadt werden von den Bewohnern selbst verwaltet.",
+            "en": "The residents are managing their houses.",
+            "zh": "缓存由北方团队维护。",
+        }
+    )
+    for query, page in {
+        "Wer verwaltete das Haus?": "de",
+        "manage": "en",
+        "谁维护缓存": "zh",
+    }.items():
+        assert [title for title, _, _ in found(wiki, query)] == [page]
+
+
+def test_one_stray_word_does_not_make_a_page_relevant():
+    assert found(WIKI, "How many moons circle Jupiter during a Martian day?") == []
+    assert found(WIKI, "Tell me how long samples are kept, please")[0][0] == "Driftwood"
 
 
 @pytest.mark.parametrize(
@@ -155,5 +198,8 @@ def test_real_wikis_open_whole(shared_data, tmp_path, name, pages):
     with tarfile.open(shared_data / "wikis" / f"{name}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     kb = open_kb(tmp_path / name)
-    assert len(list(kb.pages())) == pages
+    info = kb.info()
+    assert info.pages == pages
+    assert info.links > 5 * info.broken_links
+    assert all(problem.message.startswith("broken link") for problem in info.problems)
     assert "retrieval" in kb.search("retrieval augmented generation")[0].titled_text.lower()

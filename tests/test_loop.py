@@ -32,8 +32,7 @@ def test_an_invented_fact_is_rewritten_from_that_sentence_on():
         "Team Kestrel based in",
     ]
     assert [request.prefix for request in model.requests] == ["", TRUE_START]
-    assert "Tromsø" not in model.prompt(0)
-    assert "Tromsø" in model.prompt(1)
+    assert model.prompt(1).rindex("Tromsø") > model.prompt(1).rindex("port 7443")  # now the best
     assert {source.title for source in answer.sources} == {"Build Cache", "Team Kestrel"}
     assert Answer.model_validate_json(answer.model_dump_json()) == answer
 

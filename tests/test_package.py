@@ -39,7 +39,7 @@ def test_help_loads_nothing_heavy():
 
 def test_kb_adapter_stands_without_quco():
     loaded = packages_loaded_by(f"import kb_adapter; kb_adapter.open_kb({str(WIKI)!r})")
-    assert "bm25s" in loaded
+    assert "pyromark" in loaded
     assert "quco" not in loaded
 
 

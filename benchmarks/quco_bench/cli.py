@@ -9,6 +9,7 @@ from quco.cli.options import add_settings, settings_from
 from quco.cli.running import Parser, positive, run
 
 _METHODS = ("none", "sr-rag", "fs-rag", "paper", "default")
+_RETRIEVERS = ("bm25", "graph", "dense", "hybrid")
 _OTHER_NAMES = {"no-retrieval": "none", "wo-rag": "none"}
 _MAX_TOKENS = 256  # the answers are short, and a model that rambles should not hold up a run
 
@@ -37,6 +38,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     detect.add_argument("--held-out", action="store_true", help="only the wordings not tuned on")
     add_settings(detect, without={"budgets"})
     detect.set_defaults(run=_detect)
+
+    recall = commands.add_parser("recall", help="measure how many gold paragraphs a search finds")
+    _add_data_options(recall)
+    recall.add_argument("--compare", nargs="+", choices=_RETRIEVERS, help="several retrievers")
+    recall.add_argument("--distractors", nargs="+", type=Path, default=[], metavar="FILE")
+    add_settings(recall, only={"knowledge base"})
+    recall.set_defaults(run=_recall)
+
+    wiki = commands.add_parser("wiki", help="time a large wiki that is made of articles")
+    wiki.add_argument("--data", required=True, type=Path, metavar="FILE", help="long articles")
+    wiki.add_argument("--pages", nargs="+", type=positive, default=[10_000], metavar="N")
+    wiki.add_argument("--json", action="store_true")
+    wiki.set_defaults(run=_wiki)
 
     index = commands.add_parser("index", help="time our index beside infini-gram's")
     index.add_argument("--data", required=True, type=Path, metavar="FILE", help="JSON Lines")
@@ -91,6 +105,28 @@ def _detect(arguments: argparse.Namespace) -> int:
         suite = detect_cases.from_triples(arguments.data, arguments.limit, arguments.held_out)
     rows = measure(suite, settings_from(arguments))
     print(json.dumps(rows) if arguments.json else table("flagged, %", rows))
+    return 0
+
+
+def _recall(arguments: argparse.Namespace) -> int:
+    from quco_bench.datasets import read_questions
+    from quco_bench.recall import measure, pool_for
+
+    questions, given = read_questions(arguments.data), settings_from(arguments)
+    given["kb"] = given.get("kb") or pool_for(questions, arguments.distractors)
+    names = arguments.compare or [given.get("retriever", "auto")]
+    rows = {name: measure(questions[: arguments.limit], name, given) for name in names}
+    print(json.dumps(rows) if arguments.json else table("retriever", rows))
+    return 0
+
+
+def _wiki(arguments: argparse.Namespace) -> int:
+    from quco_bench.wiki_speed import measure
+
+    columns = {f"{pages:,} pages": measure(arguments.data, pages) for pages in arguments.pages}
+    names = next(iter(columns.values()))
+    rows = {name: {size: found[name] for size, found in columns.items()} for name in names}
+    print(json.dumps(rows) if arguments.json else table("", rows))
     return 0
 
 

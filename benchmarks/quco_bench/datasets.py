@@ -18,6 +18,7 @@ class Question:
     answer: str
     paragraphs: tuple[tuple[str, str], ...]  # title and text
     triples: tuple[tuple[str, ...], ...] = ()  # 2Wiki's gold evidence
+    gold_titles: tuple[str, ...] = ()  # of the paragraphs that hold the answer
 
 
 def read_questions(path: Path) -> list[Question]:
@@ -29,6 +30,7 @@ def read_questions(path: Path) -> list[Question]:
             record.text("answer"),
             _paragraphs(record),
             tuple(tuple(map(str, triple)) for triple in record.fields.get("evidences") or ()),
+            _gold_titles(record),
         )
         if questions.setdefault(question.id, question) is not question:
             raise record.error(f"a second question with the id {question.id}")
@@ -49,6 +51,15 @@ def pooled(paragraphs: Iterable[tuple[str, str]]) -> Path:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _gold_titles(record: Record) -> tuple[str, ...]:
+    facts = record.fields.get("supporting_facts") or []
+    try:
+        titles = facts["title"] if isinstance(facts, dict) else [title for title, _ in facts]
+        return tuple(dict.fromkeys(title.strip() for title in titles))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise record.error("'supporting_facts' must pair titles with sentence numbers") from None
 
 
 def _paragraphs(record: Record) -> tuple[tuple[str, str], ...]:

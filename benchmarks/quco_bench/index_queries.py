@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from kb_adapter.pages import read_pages
+from kb_adapter.readers import read_pages
 from quco.extract import RuleExtractor, lexicon
 from quco.extract.sentences import split_sentences
 from quco.infinigram import Corpus

@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from kb_adapter import open_kb
 from kb_adapter.errors import QuCoError
 from kb_adapter.records import read_records
 from kb_adapter.storage import write_atomically, writing_in
@@ -36,7 +35,8 @@ def run(
     every_question = read_questions(data)
     questions = every_question[:limit]
     settings = Settings.load(**given)
-    kb = open_kb(settings.kb or pooled(p for q in every_question for p in q.paragraphs))
+    place = settings.kb or pooled(p for q in every_question for p in q.paragraphs)
+    kb = Settings.load(**given | {"kb": place}).open_kb()
     with writing_in(out):
         _record_configuration(out / "run.json", every_question, settings)
         model = open_model(None, settings)

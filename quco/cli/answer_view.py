@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from kb_adapter import Passage
+from quco.cli.passage_view import heading
 from quco.cli.running import one_line, printable
-from quco.cli.verdict_view import MARKS, explanation, row, tally
+from quco.cli.verdict_view import MARKS, explanation, rating, row, tally
 from quco.generate import Counted, Dropped, Event, Finished, Rejected, Released, Retrieved
 from quco.results import Answer, Entity, Retrieval, Sentence
 
@@ -64,7 +64,7 @@ class AnswerView:
         self._tell(
             "search", Text.assemble(one_line(retrieval.query), (f"  ({retrieval.reason})", "dim"))
         )
-        found = dict.fromkeys(map(_heading, retrieval.passages))
+        found = dict.fromkeys(map(heading, retrieval.passages))
         self._tell("found", Text(" · ".join(found) or "nothing", "cyan"))
 
     def _doubts(self, sentence: Sentence) -> None:
@@ -77,12 +77,16 @@ class AnswerView:
             print(flush=True)
             self._mid_line = False
         self._story.print()
-        places = {passage.source: passage.title for passage in answer.sources}
+        places = {p.source: (p.title, p.confidence) for p in answer.sources}
         supporting = (c for s in answer.sentences for c in s.claims if c.status == "supported")
-        places |= {c.source: "" for c in supporting if c.source and c.source not in places}
-        for number, (source, title) in enumerate(places.items()):
+        places |= {
+            c.source: ("", c.source_confidence)
+            for c in supporting
+            if c.source and c.source not in places
+        }
+        for number, (source, (title, confidence)) in enumerate(places.items()):
             line = Text.assemble((one_line(title), "cyan"), (f"  {one_line(source)}", "dim"))
-            self._tell("" if number else "sources", line)
+            self._tell("" if number else "sources", line + rating(confidence))
         self._tell("total", Text(", ".join(_totals(answer)), "dim"))
 
     def _tell(self, label: str, text: Text) -> None:
@@ -98,10 +102,6 @@ class AnswerView:
 def _entity(entity: Entity) -> Text:
     count = "not counted" if entity.count is None else f"{entity.count:,}×"
     return Text.assemble(one_line(entity.name), (f" {count}", "magenta"))
-
-
-def _heading(passage: Passage) -> str:
-    return one_line(" › ".join(filter(None, (passage.title, passage.section))) or passage.text[:40])
 
 
 def _totals(answer: Answer) -> Iterable[str]:

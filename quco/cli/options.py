@@ -5,8 +5,17 @@ from collections.abc import Collection
 from typing import Any
 
 _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
-    "evidence": {
-        "kb": {"metavar": "K", "help": "a folder of Markdown, or a file of passages"},
+    "knowledge base": {
+        "kb": {"metavar": "K", "help": "a folder of Markdown, a file of passages, or a store"},
+        "as_of": {"metavar": "DATE", "help": "the day of its confidence values (default: today)"},
+        "retriever": {
+            "choices": ["auto", "bm25", "graph", "dense", "hybrid"],
+            "help": "words alone, words and links, meaning alone, or all three",
+        },
+        "embedding_model": {"metavar": "M", "help": "search by meaning too, with this model"},
+        "reranker": {"metavar": "M", "help": "a cross-encoder that reorders the best passages"},
+    },
+    "corpus": {
         "corpus": {
             "metavar": "C",
             "action": "append",
@@ -48,9 +57,11 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def add_settings(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, without: Collection[str] = (), only: Collection[str] = _GROUPS
+) -> None:
     for title, options in _GROUPS.items():
-        if title in without:
+        if title in without or title not in only:
             continue
         group = parser.add_argument_group(title)
         for name, option in options.items():

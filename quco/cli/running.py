@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import json
 import logging
 import os
 import re
@@ -36,6 +37,10 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False, default=str), flush=True)
 
 
 def run(parser: Parser, argv: Sequence[str] | None) -> int:

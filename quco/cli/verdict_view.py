@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kb_adapter.confidence import FACT
 from quco.cli.running import one_line, printable
 from quco.results import Claim, Report, Sentence, Status
 
@@ -38,7 +39,14 @@ def explanation(claim: Claim) -> Text:
     if claim.snippet:
         text.append(f"\n“{one_line(claim.snippet)}” ", "italic")
         text.append(one_line(claim.source or ""), "cyan")
+        text.append(rating(claim.source_confidence))
     return text
+
+
+def rating(confidence: float | None) -> Text:
+    if confidence is None:
+        return Text()
+    return Text(f"  confidence {confidence:.2f}", "dim" if confidence >= FACT else "yellow")
 
 
 def tally(sentences: Sequence[Sentence]) -> Iterator[str]:

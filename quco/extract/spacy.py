@@ -24,9 +24,10 @@ _RELATION_WORDS = frozenset({"VERB", "NOUN", "ADP", "ADJ"})
 _UNASSERTED = lexicon.SPEAKERS | lexicon.OPINIONS | lexicon.CONDITIONS
 
 
-class SpacyExtractor(RuleExtractor):
-    def __init__(self, model: str, known: KnownNames | None = None) -> None:
-        super().__init__(known)
+class Pipeline:
+    """A loaded model, which serves one thread at a time."""
+
+    def __init__(self, model: str) -> None:
         try:
             self._nlp = spacy.load(model, exclude=["lemmatizer"])
         except (OSError, ValueError) as error:
@@ -37,6 +38,16 @@ class SpacyExtractor(RuleExtractor):
         if "parser" not in self._nlp.pipe_names:
             raise QuCoError(f"the spaCy model '{model}' has no parser")
         self._lock = threading.Lock()
+
+    def __call__(self, text: str) -> Any:
+        with self._lock:
+            return self._nlp(text)
+
+
+class SpacyExtractor(RuleExtractor):
+    def __init__(self, pipeline: Pipeline, known: KnownNames | None = None) -> None:
+        super().__init__(known)
+        self._parse = pipeline
 
     def tokens(self, text: str) -> list[Token]:
         return self._read(text)[1]
@@ -56,8 +67,7 @@ class SpacyExtractor(RuleExtractor):
 
     def _read(self, text: str) -> tuple[Any, list[Token]]:
         """Titles, dates, numbers and code are the rules' to find, and other names the model's."""
-        with self._lock:
-            doc = self._nlp(text)
+        doc = self._parse(text)
         spans = [
             token
             for token in super().tokens(text)

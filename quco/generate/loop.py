@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from kb_adapter import Passage, Retriever
+from kb_adapter.confidence import band_of
 from quco.concurrency import Cancellation
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Drafter
 from quco.generate.events import Counted, Dropped, Event, Finished, Rejected, Released, Retrieved
+from quco.generate.hedging import note_for, source_confidence
 from quco.generate.models.model import Model
 from quco.generate.policy import Policy, Review, Search, Turn
 from quco.generate.prompt import Message, text_of, with_passages
@@ -87,7 +89,14 @@ class _Run:
         start = self._length + len(self._space_before(piece))
         end = start + len(piece.text)
         return Sentence(
-            text=piece.text, start=start, end=end, status=review.status, claims=review.claims
+            text=piece.text,
+            start=start,
+            end=end,
+            status=review.status,
+            claims=review.claims,
+            source_confidence=source_confidence(piece.text, review, self._turn.passages)
+            if piece.prose
+            else None,
         )
 
     def _space_before(self, piece: Piece) -> str:
@@ -102,12 +111,11 @@ class _Run:
         self._turn.sentences.append(sentence)
         self._turn.attempts.clear()
         self._separator = " "
-        treatment = self._settings.on_unsupported if sentence.status == "unsupported" else None
-        if treatment == "drop":
+        if sentence.status == "unsupported" and self._settings.on_unsupported == "drop":
             self._dropped.append(sentence)
             self._vacated = self._space_before(piece)
             return Dropped(sentence)
-        hedge = f" {self._settings.hedge}" if treatment == "hedge" else ""
+        hedge = f" {note}" if (note := note_for(sentence, self._settings)) else ""
         released = Released(self._space_before(piece) + piece.text + hedge + piece.after, sentence)
         self._vacated = None
         self._kept.append(piece)
@@ -121,7 +129,8 @@ class _Run:
         top_k, max_passages = self._settings.top_k, self._settings.max_passages
         rankings = []
         for query in search.queries[:max_passages]:
-            passages = tuple(self._loop.retriever.search(query, top_k))[:top_k]
+            offered = self._loop.retriever.search(query, top_k)
+            passages = tuple(passage for passage in offered if band_of(passage.confidence))[:top_k]
             rankings.append(passages)
             self._retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
             yield Retrieved(self._retrievals[-1])

@@ -1,7 +1,7 @@
 """Corpus statistics: how often phrases occur, and how often near each other."""
 
 from quco.infinigram.corpus import Corpus, CorpusUnavailable, Count, Match, SearchableCorpus, Term
-from quco.infinigram.opening import corpus_of, open_corpus
+from quco.infinigram.opening import open_corpus
 
 __all__ = [
     "Corpus",
@@ -10,6 +10,5 @@ __all__ = [
     "Match",
     "SearchableCorpus",
     "Term",
-    "corpus_of",
     "open_corpus",
 ]

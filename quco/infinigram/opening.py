@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from kb_adapter import KnowledgeBase
 from kb_adapter.errors import QuCoError, needs_extra
 from quco.infinigram.combined import CombinedCorpus
 from quco.infinigram.corpus import SearchableCorpus
@@ -39,17 +38,6 @@ def open_folder(location: str) -> LocalCorpus[Any]:
         "not an index (build one with: quco index build)" if folder.exists() else "no such corpus"
     )
     raise QuCoError(f"{folder}: {problem}")
-
-
-def corpus_of(kb: KnowledgeBase) -> SearchableCorpus:
-    """The knowledge base's own pages as a corpus."""
-
-    def build(folder: Path) -> None:
-        from quco.infinigram.native.build import build_index
-
-        build_index(kb.pages(), folder)
-
-    return kb.cached("corpus", build, open_index)
 
 
 def _open(location: str) -> SearchableCorpus:

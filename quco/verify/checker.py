@@ -14,7 +14,7 @@ from quco.extract.sentences import split_sentences
 from quco.extract.tokenizer import LIST_MARKER, plain_text, tokenize
 from quco.infinigram import Corpus, CorpusUnavailable
 from quco.infinigram.combined import is_remote
-from quco.results import Claim, Entity, Report, Sentence, Status, worst
+from quco.results import Claim, Entity, Report, Sentence, Status, weakest_support, worst
 from quco.verify.verifier import Verifier, claim_of
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,14 @@ class Checker:
                 status, claims = self.judge(piece.text, self.context(question, topics, sentences))
             end = start + len(piece.text)
             sentences.append(
-                Sentence(text=piece.text, start=start, end=end, status=status, claims=claims)
+                Sentence(
+                    text=piece.text,
+                    start=start,
+                    end=end,
+                    status=status,
+                    claims=claims,
+                    source_confidence=weakest_support(claims),
+                )
             )
         return Report(text=text, sentences=tuple(sentences))
 

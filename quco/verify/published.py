@@ -30,12 +30,10 @@ class PublishedVerifier:
             return claim_of(triple, "unsupported", "too few co-occurrences", count=count)
         if self.settings.relation_check and not self.corpus.count(_phrases(triple)).value:
             return claim_of(triple, "unsupported", "the phrase never occurs", count=count)
-        both = (
-            passage.source
-            for passage in passages
-            if all(contains(passage.titled_text, name) for name in (triple.head, triple.tail))
-        )
-        return claim_of(triple, "supported", "they co-occur", count=count, source=next(both, None))
+        names = triple.head, triple.tail
+        both = [p for p in passages if all(contains(p.titled_text, name) for name in names)]
+        cited = {"source": both[0].source, "source_confidence": both[0].confidence} if both else {}
+        return claim_of(triple, "supported", "they co-occur", count=count, **cited)
 
 
 def _phrases(triple: Triple) -> list[str]:

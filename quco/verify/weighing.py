@@ -31,18 +31,19 @@ class WeighingVerifier:
     sources: Sequence[Source]  # the nearest first
     aliases: Aliases
 
-    def verdict(
+    def weigh(
         self, triple: Triple, context: Context, passages: Sequence[Passage]
-    ) -> Claim | None:
+    ) -> tuple[Claim | None, bool]:
+        """The verdict, and whether a source spoke of the very relation, for or against."""
         if triple.relation == ANSWER and any(overlap(triple.tail, t) for t in context.doubted):
-            return claim_of(triple, "unsupported", "it rests on an unsupported claim")
+            return claim_of(triple, "unsupported", "it rests on an unsupported claim"), False
         asked, triple = triple, self._with_holder(triple, passages)
         fact = self._fact(triple, context, passages)
         inquiry = Inquiry(fact, self.sources, passages)
         outcome = inquiry.outcome(_subjects(fact, triple, context))
         if triple.negated:
             if not (opposite := _of_denial(outcome)):
-                return None
+                return None, False
             outcome = opposite
         else:
             if outcome.status != "supported":
@@ -50,7 +51,7 @@ class WeighingVerifier:
             if outcome.status == "supported" and self._is_off_topic(asked, context, passages):
                 outcome = Outcome("unsupported", OFF_TOPIC, outcome.finding)
         status, reason, finding = outcome
-        return claim_of(
+        claim = claim_of(
             triple,
             status,
             reason,
@@ -58,6 +59,7 @@ class WeighingVerifier:
             source=(finding and finding.document.source) or None,
             snippet=finding and finding.sentence[:_MAX_SNIPPET_CHARS],
         )
+        return claim, bool(finding and finding.stance != "mentions")
 
     def _quotation(self, sentence: str) -> Outcome | None:
         """A long sentence that a source has word for word outweighs our reading of it."""

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kb_adapter.pages import Page, read_pages
+from kb_adapter.pages import Page
+from kb_adapter.readers import read_pages
 from kb_adapter.words import fold
 from quco.infinigram.native.scan import Scan
 from quco.infinigram.native.shapes import (
@@ -37,7 +38,7 @@ class Batch:
 
 def encode(sources: Iterable[Source]) -> Batch:
     pages = list(_pages(sources))
-    parts = list(map(_parts, pages))
+    parts = list(map(Page.parts, pages))
     text = Scan(list(chain.from_iterable(parts)))
     spellings, tokens = text.words()
     words = list(map(fold, spellings))
@@ -72,14 +73,9 @@ def weight(source: Source) -> int:
     """Roughly the characters in it, and never much under its tokens."""
     if isinstance(source, Path):
         return source.stat().st_size
-    return sum(map(len, _parts(source))) + len(source.source)
+    return sum(map(len, source.parts())) + len(source.source)
 
 
 def _pages(sources: Iterable[Source]) -> Iterator[Page]:
     for source in sources:
         yield from read_pages(source) if isinstance(source, Path) else [source]
-
-
-def _parts(page: Page) -> list[str]:
-    body = (part for section in page.sections for part in (section.heading, section.text))
-    return [part for part in (page.title, *page.aliases, *body) if part] or [""]

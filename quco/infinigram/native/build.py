@@ -15,7 +15,7 @@ from typing import Literal
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.files import Meter
-from kb_adapter.pages import MARKDOWN_KINDS, PAGE_KINDS, files_under, read_pages
+from kb_adapter.readers import MARKDOWN_KINDS, PAGE_KINDS, files_under, read_pages
 from kb_adapter.records import RECORD_KINDS
 from kb_adapter.storage import writing_in
 from quco.infinigram.native import folder as index_folder
@@ -34,7 +34,7 @@ def source_files(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise QuCoError(f"{path}: no such file or folder")
-        found = files_under(path, PAGE_KINDS | RECORD_KINDS) if path.is_dir() else [path]
+        found = map(Path, files_under(path, PAGE_KINDS | RECORD_KINDS)) if path.is_dir() else [path]
         files += [file for file in found if not index_folder.is_own_file(file)]
     # A file that is named twice would count twice.
     return list({file.resolve(): file for file in files}.values())

@@ -10,12 +10,13 @@ from typing import Any
 import requests
 import urllib3
 
+from kb_adapter.json_cache import JsonCache
 from kb_adapter.storage import cache_home
 from quco.concurrency import in_background
 from quco.infinigram.corpus import CorpusUnavailable
-from quco.infinigram.remote.reply_cache import ReplyCache
 from quco.web import cause_of, checked_url, new_session, printable_url
 
+_CACHE_BYTES = 256_000_000
 PATIENCE_SECONDS = 3.0  # for a query, with its retries
 PROBE_SECONDS = 0.3  # for the query that tests whether a failed server is back
 PAUSE_SECONDS = 5.0  # without any query, after a failure
@@ -39,7 +40,7 @@ class Service:
         self._url = checked_url(url, "a corpus with '://'")
         self.name = f"the corpus at {printable_url(url)}"
         self._session = new_session()
-        self._cache = ReplyCache(cache_home() / "infinigram")
+        self._cache = JsonCache(cache_home() / "infinigram", _CACHE_BYTES)
         self._slots = threading.Semaphore(_CONNECTIONS)
         self._outage: tuple[float, str] | None = None  # the circuit breaker: since when, and why
 

@@ -1,4 +1,4 @@
-"""Keeps a service's replies on disk. A cache that fails is only a cache that misses."""
+"""Keeps replies and vectors on disk, as JSON. A cache that fails is only a cache that misses."""
 
 import hashlib
 import json
@@ -14,7 +14,6 @@ from diskcache.core import MODE_RAW
 log = logging.getLogger(__name__)
 
 CACHE_FORMAT = 1
-MAX_BYTES = 256_000_000
 
 _FAILURES = (OSError, RecursionError, TypeError, ValueError, diskcache.Timeout, sqlite3.Error)
 
@@ -43,9 +42,9 @@ class _TextDisk(diskcache.Disk):  # type: ignore[misc]
         """No row of ours has a file."""
 
 
-class ReplyCache:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+class JsonCache:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self._folder, self._max_bytes = folder, max_bytes
 
     def get(self, request: object) -> Any:
         try:
@@ -54,7 +53,7 @@ class ReplyCache:
         except _FAILURES:
             return None
 
-    def set(self, request: object, reply: object, seconds: float) -> None:
+    def set(self, request: object, reply: object, seconds: float | None = None) -> None:
         try:
             if self._cache is not None:
                 self._cache.set(_key(request), json.dumps(reply), expire=seconds)
@@ -64,9 +63,11 @@ class ReplyCache:
     @cached_property
     def _cache(self) -> Any:
         try:
-            return diskcache.Cache(self._folder, timeout=1, disk=_TextDisk, size_limit=MAX_BYTES)
+            return diskcache.Cache(
+                self._folder, timeout=1, disk=_TextDisk, size_limit=self._max_bytes
+            )
         except _FAILURES as error:
-            log.warning("%s: replies are not cached: %s", self._folder, error)
+            log.warning("%s: nothing is cached here: %s", self._folder, error)
             return None
 
 

@@ -1,0 +1,109 @@
+"""Times a large wiki: the first indexing, reopening, a search, and a search after an edit."""
+
+import multiprocessing
+import os
+import random
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle
+from pathlib import Path
+from statistics import median, quantiles
+from typing import Any
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.readers import read_pages
+
+_SECTIONS, _SECTION_CHARS, _QUERIES = 4, 700, 300
+
+
+def measure(articles: Path, pages: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        wiki, cache = Path(scratch, "wiki"), Path(scratch, "cache")
+        queries = _write_wiki(articles, pages, wiki)
+        row = {"Markdown MB": _megabytes(wiki)}
+        for step in (_first_use, _later_use):  # each in a new process, as a user would meet it
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                row |= pool.submit(step, wiki, cache, queries).result()
+        return {name: float(f"{value:.3g}") for name, value in row.items()}
+
+
+def _write_wiki(articles: Path, pages: int, wiki: Path) -> list[str]:
+    """Real text under made-up structure: front matter, sections, and links to other pages."""
+    stretches = [
+        (page.title, text[start : start + _SECTIONS * _SECTION_CHARS])
+        for page in read_pages(articles)
+        for text in ["".join(section.text for section in page.sections)]
+        for start in range(0, len(text) - _SECTIONS * _SECTION_CHARS, _SECTIONS * _SECTION_CHARS)
+    ]
+    if not stretches:
+        raise QuCoError(f"{articles}: holds no article long enough for a page")
+    chance = random.Random(0)
+    chance.shuffle(stretches)
+    chosen = list(zip(range(pages), cycle(stretches), strict=False))
+    names = [
+        "".join(filter(str.isalnum, title))[:40] + f" {number}" for number, (title, _) in chosen
+    ]
+    queries: list[str] = []
+    for number, (title, text) in chosen:
+        lines = [
+            f"---\nrelated: [{chance.choice(names)}]\nsources: [survey-{number % 97}]",
+            f"last_confirmed: 2026-{chance.randint(1, 12):02}-01\n---\n# {names[number]}\n",
+        ]
+        for part in range(_SECTIONS):
+            body = text[part * _SECTION_CHARS : (part + 1) * _SECTION_CHARS]
+            lines.append(f"## Part {part}\n\n{body} See [[{chance.choice(names)}]].\n")
+        path = wiki / str(number % 100) / f"{names[number]}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join(lines), "utf-8")
+        if len(queries) < _QUERIES:
+            queries.append(f"What has {title} to do with {' '.join(text.split()[20:28])}?")
+    return queries
+
+
+def _first_use(wiki: Path, cache: Path, queries: list[str]) -> dict[str, float]:
+    os.environ["QUCO_CACHE_DIR"] = str(cache)
+    from kb_adapter import open_kb
+
+    seconds, _ = _timed(open_kb, wiki)
+    return {"first index s": seconds, "its peak MB": _peak(), "cache MB": _megabytes(cache)}
+
+
+def _later_use(wiki: Path, cache: Path, queries: list[str]) -> dict[str, float]:
+    os.environ["QUCO_CACHE_DIR"] = str(cache)
+    from kb_adapter import open_kb
+
+    opening, kb = _timed(open_kb, wiki)
+    searches = [_timed(kb.search, query, 5)[0] for query in queries]
+    peak = _peak()
+    with next(wiki.glob("*/*.md")).open("a") as page:
+        page.write("\nZyzzyvazzle.\n")
+    after_edit, found = _timed(kb.search, "zyzzyvazzle")
+    if not found:
+        raise QuCoError("the edit did not show in the next search")
+    return {
+        "reopen and search s": opening + searches[0],
+        "search, median ms": 1000 * median(searches),
+        "search, 95th percentile ms": 1000 * quantiles(searches * 2, n=20)[-1],
+        "peak MB, searching": peak,
+        "search after an edit s": after_edit,
+    }
+
+
+def _timed(action: Callable[..., Any], *arguments: object) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = action(*arguments)
+    return time.perf_counter() - started, result
+
+
+def _megabytes(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+
+
+def _peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )

@@ -1,0 +1,1 @@
+"""Embeddings and FAISS. All in here but `stores` needs the `dense` extra."""

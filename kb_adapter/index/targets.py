@@ -1,0 +1,44 @@
+"""Finds the page that a link means. It knows only the wiki's pages, so no link leads outside."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Mapping
+
+from kb_adapter.index.keys import link_key
+from kb_adapter.index.segment import Entry
+
+
+class Targets:
+    def __init__(self, entries: Mapping[int, Entry]) -> None:
+        self._entries = entries
+        # Of two pages with one name, the one nearer to the root is meant.
+        self._by_path: dict[str, int] = {}
+        self._by_file_name: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+        self._by_name: dict[str, int] = {}
+        ordered = sorted(entries.items(), key=lambda item: (item[1].path.count("/"), item[1].path))
+        for page, entry in ordered:
+            key = link_key(entry.path)
+            self._by_path[entry.path] = page
+            self._by_file_name[key.rpartition("/")[2]].append((key, page))
+            self._by_name.setdefault(link_key(entry.names[0]), page)
+        for page, entry in ordered:
+            for alias in entry.names[1:]:
+                self._by_name.setdefault(link_key(alias), page)
+
+    def find(self, target: str, origin: int | None = None) -> int | None:
+        """By its path from the linking page or the root, its path's end, its title or an alias."""
+        if not target:
+            return origin
+        folder = "" if origin is None else posixpath.dirname(self._entries[origin].path)
+        relative = posixpath.normpath(posixpath.join(folder, target.replace("\\", "/")))
+        for path in (relative, f"{relative}.md"):
+            if path in self._by_path:
+                return self._by_path[path]
+        key = link_key(target)
+        namesakes = self._by_file_name.get(key.rpartition("/")[2], ())
+        for wanted in (link_key(relative), key.lstrip("/")) if namesakes else ():
+            for path, page in namesakes:
+                if path == wanted:
+                    return page
+        endings = (page for path, page in namesakes if path.endswith(f"/{key}"))
+        return next(endings, self._by_name.get(key))

@@ -1,0 +1,62 @@
+"""Turns what a user names into a knowledge base."""
+
+import os
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Literal, get_args
+
+from kb_adapter.days import day_of
+from kb_adapter.dense.stores import store_at
+from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.knowledge_base import KnowledgeBase
+from kb_adapter.origins import Origin, SingleFile, Wiki
+from kb_adapter.search.graph import authority_with
+from kb_adapter.search.ranking import Method, Recipe
+
+Location = str | os.PathLike[str]
+
+
+def open_kb(
+    path: Location,
+    *,
+    as_of: date | str | None = None,
+    retriever: Method | Literal["auto"] = "auto",
+    embedding_model: str | None = None,
+    reranker: str | None = None,
+    authority: Mapping[str, float] | None = None,
+) -> KnowledgeBase:
+    """Open a folder of Markdown, a file of passages, a built store or a FAISS index."""
+    if retriever not in ("auto", *get_args(Method)):
+        raise QuCoError(f"the retriever must be auto or one of {', '.join(get_args(Method))}")
+    place, day, weights = Path(path).expanduser(), day_of(as_of), authority_with(authority or {})
+    store = store_at(place)
+    origin: Origin
+    if store:
+        origin = SingleFile(store.pages_file, store.pages_in)
+    else:
+        origin = Wiki(place) if place.is_dir() else SingleFile(place)
+    if retriever == "auto":
+        retriever = "hybrid" if store or embedding_model else "graph"
+    meaning = rerank = None
+    if retriever in ("dense", "hybrid"):
+        with needs_extra("dense", "A search by meaning (--retriever graph does without)"):
+            from kb_adapter.dense.meaning import meaning_for
+
+            meaning = meaning_for(store, embedding_model)
+    if reranker:
+        with needs_extra("dense", "A reranker"):
+            from kb_adapter.dense.models import Reranker
+
+            rerank = Reranker(reranker)
+    return KnowledgeBase(origin, Recipe(retriever, weights, meaning, rerank), day)
+
+
+def build_store(
+    path: Location, out: Location, *, embedding_model: str | None = None, force: bool = False
+) -> int:
+    """Write a knowledge base's pages and their vectors to a folder. Returns the chunks' number."""
+    with needs_extra("dense", "A FAISS store"):
+        from kb_adapter.dense.building import write_store
+    edition = open_kb(path, retriever="bm25").current()
+    return write_store(edition, Path(out).expanduser(), embedding_model, force)

@@ -1,0 +1,134 @@
+"""Where a knowledge base's pages come from: a wiki's folder, or one file."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from kb_adapter.chunks import chunked
+from kb_adapter.errors import QuCoError
+from kb_adapter.index.segment import Reading
+from kb_adapter.index.watcher import Watcher
+from kb_adapter.pages import Page
+from kb_adapter.problems import Problem, collecting, warn
+from kb_adapter.readers import MAX_PAGE_CHARS, PAGE_KINDS, files_under, read_pages
+
+MAX_PAGES = 2_000_000
+
+
+class Origin:
+    """Reads by the absolute path, and names sources as the user wrote the path."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.absolute = path, path.absolute()
+        self.problems: list[Problem] = []  # of the latest scan
+
+    def scan(self) -> dict[str, str] | None:
+        """A stamp for each file, which any change alters. None if nothing can have changed."""
+        raise NotImplementedError
+
+    def read(self, file: str, stamp: str) -> Iterator[Reading]:
+        raise NotImplementedError
+
+    def _shown(self, text: str) -> str:
+        return _printable(text.replace(_printable(str(self.absolute)), str(self.path), 1))
+
+    def _relabelled(self, problems: list[Problem]) -> tuple[Problem, ...]:
+        return tuple(replace(problem, source=self._shown(problem.source)) for problem in problems)
+
+    def _gone(self) -> QuCoError:
+        return QuCoError(f"{self.path}: no such knowledge base folder or file")
+
+
+class Wiki(Origin):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._watcher = Watcher(self.absolute)
+
+    def scan(self) -> dict[str, str] | None:
+        return self._watcher.scan(self._stamps) if self._watcher.may_have_changed() else None
+
+    def _stamps(self, watch: Callable[[str], None]) -> dict[str, str]:
+        if not self.absolute.is_dir():
+            raise self._gone()
+        stamps, prefix = {}, len(os.path.join(self.absolute, ""))  # noqa: PTH118
+        with collecting() as problems:
+            for entry in files_under(self.absolute, PAGE_KINDS, watch):
+                if not entry.path.isascii() and entry.path != _printable(entry.path):
+                    warn(entry.path, 0, "skipped: its name is not UTF-8")
+                    continue
+                with suppress(FileNotFoundError):  # deleted since it was listed
+                    stamps[entry.path[prefix:]] = _stamp(entry.stat())
+                _check_count(len(stamps), self.path)
+        self.problems = list(self._relabelled(problems))
+        return stamps
+
+    def read(self, file: str, stamp: str) -> Iterator[Reading]:
+        path, page = self.absolute / file, None
+        _let_settle(stamp)
+        with collecting() as problems:
+            try:
+                first, *more = [*islice(read_pages(path), 2)] or [Page(path.stem, "", ())]
+                if more:
+                    raise QuCoError(f"longer than the limit of {MAX_PAGE_CHARS:,} characters")
+                source = _printable(str(self.path / file))
+                page = replace(chunked(first), source=source, path=Path(file).as_posix())
+            except QuCoError as error:
+                warn(path, 0, f"skipped: {str(error).removeprefix(f'{path}: ')}")
+        yield Reading(file, stamp, page, self._relabelled(problems))
+
+
+class SingleFile(Origin):
+    """A bad record refuses the whole file: a program wrote it, and should be mended."""
+
+    def __init__(
+        self, path: Path, pages_in: Callable[[Path], Iterator[Page]] | None = None
+    ) -> None:
+        super().__init__(path)
+        self._pages_in = pages_in
+
+    def scan(self) -> dict[str, str]:
+        try:
+            return {"": _stamp(self.absolute.stat())}
+        except (FileNotFoundError, NotADirectoryError):
+            raise self._gone() from None
+
+    def read(self, file: str, stamp: str) -> Iterator[Reading]:
+        _let_settle(stamp)
+        path = self.absolute
+        pages = self._pages_in(path) if self._pages_in else map(chunked, read_pages(path))
+        for number in range(1, MAX_PAGES + 2):
+            with collecting() as problems:
+                try:
+                    page = next(pages, None)
+                except QuCoError as error:
+                    raise QuCoError(self._shown(str(error))) from error
+            if page is None:
+                return
+            _check_count(number, self.path)
+            page = replace(page, source=self._shown(page.source), path=page.path or str(number))
+            yield Reading(file, stamp, page, self._relabelled(problems))
+
+
+def _check_count(pages: int, path: Path) -> None:
+    if pages > MAX_PAGES:
+        raise QuCoError(f"{path}: over the limit of {MAX_PAGES:,} pages")
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _stamp(state: os.stat_result) -> str:
+    return f"{state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}"
+
+
+def _let_settle(stamp: str) -> None:
+    """Within one tick of the file system's clock, a second edit would get the same stamp."""
+    changed = max(map(int, stamp.split()[1:]))
+    tick = 0.02 if changed % 10**9 else 2.0
+    if 0 < (wait := changed / 1e9 + tick - time.time()) <= tick:
+        time.sleep(wait)

@@ -1,0 +1,53 @@
+"""Faults in a file that cost a warning and nothing more."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+log = logging.getLogger(__name__)
+
+_MAX_LOGGED = 10
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    source: str
+    line: int  # 0 where it concerns the whole file
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.source}:{self.line}" if self.line else self.source
+        return f"{place}: {self.message}"
+
+
+_collected: ContextVar[list[Problem] | None] = ContextVar("problems", default=None)
+
+
+def warn(source: object, line: int, message: str) -> None:
+    problem = Problem(str(source).encode(errors="replace").decode(), line, message)
+    if (collected := _collected.get()) is None:
+        log.warning("%s", problem)
+    else:
+        collected.append(problem)
+
+
+@contextmanager
+def collecting() -> Iterator[list[Problem]]:
+    """Keeps the block's warnings instead of logging them."""
+    token = _collected.set(found := list[Problem]())
+    try:
+        yield found
+    finally:
+        _collected.reset(token)
+
+
+def log_some(problems: Sequence[Problem]) -> None:
+    if (collected := _collected.get()) is not None:
+        collected += problems
+        return
+    for problem in problems[:_MAX_LOGGED]:
+        log.warning("%s", problem)
+    if len(problems) > _MAX_LOGGED:
+        log.warning("and %s more; 'quco kb info' lists them", f"{len(problems) - _MAX_LOGGED:,}")

@@ -1,0 +1,1 @@
+"""Ranks chunks by their words, their meaning, and the links between pages."""

@@ -1,0 +1,67 @@
+"""Finds the pages that a text names by a title or an alias, without a link."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress, count
+
+from kb_adapter.edition import Edition
+from kb_adapter.search.bm25 import BM25
+from kb_adapter.words import WORD, fold
+
+_MAX_NAME_WORDS = 24
+# How sure a mention is, where it lacks its name's capitals.
+_LOWER_CASE_WORD, _LOWER_CASE_PHRASE = 0.25, 0.7
+_INSIDE_LONGER_NAME = 0.4
+_OF_STOP_WORDS = 0.5  # "Who Are You", with all its capitals
+
+
+class Mentions:
+    def __init__(self, edition: Edition, bm25: BM25) -> None:
+        self._edition = edition
+        self._specificity = lru_cache(1 << 16)(bm25.specificity)
+        #: The chunks that have all the words of a name, and so may mention it.
+        self.candidates = lru_cache(1 << 10)(bm25.holders_of_all)
+        lengths = defaultdict(set)
+        for key in edition.named:
+            lengths[key.partition(" ")[0]].add(min(key.count(" ") + 1, _MAX_NAME_WORDS))
+        self._lengths: dict[str, set[int]] = dict(lengths)  # of the names that start with a word
+
+    def found_in(self, text: str) -> dict[str, float]:
+        """The key of each name, and from 0 to 1 how surely it means a page."""
+        written = WORD.findall(text)
+        found: dict[str, float] = {}
+        for start, end, key in self._longest_names(list(map(fold, written))):
+            certainty = self._specificity(key)
+            capitals = sum(word[0].isupper() for word in written[start:end])
+            if not certainty and capitals > 1:
+                certainty = _OF_STOP_WORDS
+            if capitals and _runs_on(text, written, start, end):
+                certainty *= _INSIDE_LONGER_NAME
+            elif not capitals and self._is_capitalised(key):
+                certainty *= _LOWER_CASE_PHRASE if end - start > 1 else _LOWER_CASE_WORD
+            if certainty > found.get(key, 0):
+                found[key] = certainty
+        return found
+
+    def _longest_names(self, folded: list[str]) -> Iterator[tuple[int, int, str]]:
+        covered = 0
+        for start in compress(count(), map(self._lengths.__contains__, folded)):
+            for length in sorted(self._lengths[folded[start]], reverse=True):
+                end = start + length
+                key = " ".join(folded[start:end])
+                if covered < end <= len(folded) and key in self._edition.named:
+                    covered = end
+                    yield start, end, key
+
+    def _is_capitalised(self, key: str) -> bool:
+        return self._edition.entries[self._edition.named[key][0]].names[0][:1].isupper()
+
+
+def _runs_on(text: str, written: list[str], start: int, end: int) -> bool:
+    """As "John Smith" does in "John Smith Academy"."""
+    return (
+        end < len(written)
+        and written[end][0].isupper()
+        and f"{written[end - 1]} {written[end]}" in text
+    )

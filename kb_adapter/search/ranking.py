@@ -1,0 +1,139 @@
+"""Turns a query into passages, each with the parts of its score."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kb_adapter.edition import Edition
+from kb_adapter.index.keys import section_term
+from kb_adapter.passages import Passage, Via, Why
+from kb_adapter.search.bm25 import BM25, Scores, Term, scores_of
+from kb_adapter.search.graph import Graph
+from kb_adapter.search.mentions import Mentions
+from kb_adapter.search.query import Query
+
+Method = Literal["bm25", "dense", "graph", "hybrid"]
+
+MAX_QUERY_CHARS = 10_000  # the rest of a pasted document is not searched for
+
+_CANDIDATES = 50
+_MEANING, _RERANKER = 0.4, 0.5  # beside the best match by words, which is 1
+_RERANKED = 20
+_REPETITION = 0.7  # for each better chunk of the same page
+_REACHED_BY_LINK = 0.1  # of its score; below, the linking chunk would only distract a model
+_SURELY_NAMED = 0.5
+_UNRATED = 0.8  # ranks as a page of this confidence does
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to search, whatever the edition."""
+
+    method: Method
+    authority: Mapping[str, float]
+    #: From a query and a count to chunks and their likeness from 0 to 1, for one edition.
+    meaning_in: Callable[[Edition], Callable[[str, int], Mapping[int, float]]] | None = None
+    rerank: Callable[[str, Sequence[str]], Sequence[float]] | None = None
+
+
+class Searcher:
+    def __init__(self, edition: Edition, recipe: Recipe) -> None:
+        self.edition, self._recipe = edition, recipe
+        self._bm25 = BM25(edition)
+        self._mentions = Mentions(edition, self._bm25)
+        self._graph = Graph(edition, self._mentions, recipe.authority)
+        self._alike = recipe.meaning_in(edition) if recipe.meaning_in else None
+        confidence = np.full(len(edition.entries), _UNRATED)
+        confidence[list(edition.confidence)] = list(edition.confidence.values())
+        self._trust = 1 + (confidence - _UNRATED) / 2
+
+    def search(self, text: str, k: int, section: str | None) -> list[Passage]:
+        text, method, count = text[:MAX_QUERY_CHARS], self._recipe.method, _CANDIDATES + 3 * k
+        uses_graph = method in ("graph", "hybrid")
+        names = self._mentions.found_in(text) if uses_graph else {}
+        meaning = self._alike(text, count) if self._alike else {}
+        terms = self._bm25.terms(text) if method != "dense" else []
+        words, covered = self._by_words(terms)
+        if not (covered or meaning or max(names.values(), default=0) >= _SURELY_NAMED):
+            return []
+        fit = words.copy() if meaning else words
+        for chunk, likeness in meaning.items():
+            fit[chunk] += _MEANING * likeness
+        query = Query(self.edition, fit, self._trust, self._allowed(section))
+        self._hand_over(query)
+        query.take_best(count)
+        if uses_graph:
+            query.follow(names, self._graph, terms)
+        whys = {
+            chunk: Why(
+                words=float(fit[chunk]) - (by_meaning := _MEANING * meaning.get(chunk, 0)),
+                meaning=by_meaning,
+                named=hit.named,
+                links=query.links_to(chunk),
+                confidence=float(self._trust[self.edition.page_of[chunk]]),
+                in_degree=len(hit.supports),
+            )
+            for chunk, hit in query.hits.items()
+        }
+        if rerank := self._recipe.rerank:
+            best = self._in_order(whys)[: max(_RERANKED, k)]
+            texts = [self.edition.passage(chunk).titled_text for chunk in best]
+            for chunk, chance in zip(best, rerank(text, texts), strict=True):
+                whys[chunk] = replace(whys[chunk], reranker=_RERANKER * chance)
+        self._discount_repeats(whys)
+        return [self._passage(chunk, whys[chunk], query) for chunk in self._in_order(whys)[:k]]
+
+    def _by_words(self, terms: Sequence[Term]) -> tuple[Scores, bool]:
+        """The scores, with 1 for the best, and whether that one is about the query at all."""
+        scores = scores_of(terms, len(self.edition.page_of))
+        if not any(len(term.chunks) for term in terms):
+            return scores, False
+        best = int(scores.argmax())
+        scores /= scores[best]
+        return scores, self._bm25.covers(terms, best)
+
+    def _allowed(self, section: str | None) -> NDArray[np.bool_]:
+        if not section:
+            return self.edition.is_used
+        allowed = np.zeros_like(self.edition.is_used)
+        allowed[self.edition.holders([section_term(section)])[0]] = True
+        return allowed & self.edition.is_used
+
+    def _hand_over(self, query: Query) -> None:
+        """A successor fits the query at least as well as the page that it replaces."""
+        if self.edition.successors:
+            outdated = np.flatnonzero((query.fit > 0) & ~self.edition.is_used)
+            for old in self.edition.best_first(outdated, query.fit[outdated], _CANDIDATES):
+                heir = self.edition.successors.get(int(self.edition.page_of[old]))
+                if heir is not None and (new := query.best_chunk(heir)) is not None:
+                    query.fit[new] = max(query.fit[new], query.fit[old])
+
+    def _discount_repeats(self, whys: dict[int, Why]) -> None:
+        seen: Counter[str] = Counter()
+        for chunk in self._in_order(whys):
+            # By title, because a passages file cuts an article into several records.
+            entry = self.edition.entries[self.edition.page_of[chunk]]
+            if better := seen[page := entry.names[0] or entry.path]:
+                whys[chunk] = replace(whys[chunk], repetition=_REPETITION ** min(better, 5))
+            seen[page] += 1
+
+    def _in_order(self, whys: Mapping[int, Why]) -> list[int]:
+        scores = np.array([why.score for why in whys.values()]).round(9)
+        return self.edition.best_first(np.array([*whys], np.int64), scores, len(whys))
+
+    def _passage(self, chunk: int, why: Why, query: Query) -> Passage:
+        via = None
+        if why.links > _REACHED_BY_LINK * why.score:
+            _, step = max(query.hits[chunk].supports.values(), key=lambda support: support[0])
+            origin = (
+                query.best_chunk(step.page, anywhere=True) if step.chunk is None else step.chunk
+            )
+            linking = self.edition.passage(origin or 0)
+            edge = self._graph.edge(step, int(self.edition.page_of[chunk]))
+            via = Via(edge=edge, chunk=linking.id, title=linking.title, text=linking.text)
+        rounded = Why(**{part.name: round(getattr(why, part.name), 4) for part in fields(why)})
+        return replace(self.edition.passage(chunk), score=round(why.score, 4), via=via, why=rounded)

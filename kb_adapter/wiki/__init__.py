@@ -1,0 +1,1 @@
+"""The Markdown that people keep: reading it, and editing its front matter."""

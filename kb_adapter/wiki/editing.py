@@ -1,0 +1,125 @@
+"""Changes fields of a page's front matter, and keeps every other byte."""
+
+import codecs
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.files import encoding_of
+from kb_adapter.problems import collecting
+from kb_adapter.wiki.front_matter import FRONT_MATTER, FrontMatter
+from kb_adapter.wiki.wikilinks import masked
+
+_PLAIN = re.compile(r"(?!(?:null|true|false|yes|no|on|off)\Z)\w[\w ./-]*(?<! )", re.IGNORECASE)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A page's text in a form that encodes to the very bytes it came from."""
+
+    path: Path
+    text: str
+    encoding: str
+    mark: str  # the byte order mark
+
+    @classmethod
+    def of(cls, path: Path, content: bytes) -> "Draft":
+        with collecting():
+            encoding = encoding_of(content[: 1 << 16], path).removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):
+            encoding += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
+        with suppress(UnicodeError):
+            text = content.decode(encoding, "surrogateescape")
+            draft = cls(
+                path, text.removeprefix("\ufeff"), encoding, "\ufeff" * (text[:1] == "\ufeff")
+            )
+            if draft.content() == content:
+                return draft
+        raise QuCoError(f"{path}: cannot be changed without harm to its encoding; save it as UTF-8")
+
+    def content(self) -> bytes:
+        return (self.mark + self.text).encode(self.encoding, "surrogateescape")
+
+    def fields(self) -> dict[str, Any]:
+        readable = self.content().decode(self.encoding, "quco-windows").removeprefix("\ufeff")
+        with collecting() as problems:
+            fields = FrontMatter(_LINE_END.sub("\n", readable), self.path).fields
+        if problems:
+            raise QuCoError(f"{problems[0]}; mend that first")
+        return fields
+
+    def with_value(self, name: str, value: str) -> "Draft":
+        return self._changed(name, value, self._edit(name, self._quoted(value), in_list=False))
+
+    def with_item(self, name: str, item: str) -> "Draft":
+        """Adds to a list, or makes one of a single value."""
+        old = self.fields().get(name) or []
+        wanted = [*(old if isinstance(old, list) else [old]), item]
+        return self._changed(name, wanted, self._edit(name, self._quoted(item), in_list=True))
+
+    def _changed(self, name: str, wanted: object, text: str) -> "Draft":
+        """YAML has more forms than this module writes, so the result is read back."""
+        draft = Draft(self.path, text, self.encoding, self.mark)
+        expected = self.fields() | {name: wanted}
+        with suppress(QuCoError):
+            front = FRONT_MATTER.match(text)
+            if front and _composed(front[2], self.path) and draft.fields() == expected:
+                return draft
+        raise QuCoError(f"{self.path}: '{name}' is written in a form that cannot be changed safely")
+
+    def _edit(self, name: str, value: str, *, in_list: bool) -> str:
+        text, newline = self.text, (found[0] if (found := _LINE_END.search(self.text)) else "\n")
+        whole = f"[{value}]" if in_list else value
+        front = FRONT_MATTER.match(text)
+        root = _composed(front[2], self.path) if front else None
+        if not front or not isinstance(root, yaml.MappingNode | None):
+            return newline.join(("---", f"{name}: {whole}", "---", text))
+        pairs = root.value if root else []
+        node = next(
+            (n for key, n in reversed(pairs) if str(key.value).strip().lower() == name), None
+        )
+        if node is None:
+            indent = " " * (root.start_mark.column if root else 0)
+            return f"{text[: front.end(2)]}{indent}{name}: {whole}{newline}{text[front.end(2) :]}"
+        start, end = (front.start(2) + mark.index for mark in (node.start_mark, node.end_mark))
+        if not in_list or not node.value:
+            return f"{text[:start]}{' ' * (text[start - 1] == ':')}{whole}{text[end:]}"
+        if not isinstance(node, yaml.SequenceNode):
+            old = text[start:end] if getattr(node, "style", "") else self._quoted(text[start:end])
+            return f"{text[:start]}[{old}, {value}]{text[end:]}"
+        end = front.start(2) + _end_of(node.value[-1])
+        if node.flow_style:
+            return f"{text[:end]}, {value}{text[end:]}"
+        end = found.start() if (found := _LINE_END.search(text, end)) else end
+        return f"{text[:end]}{newline}{' ' * node.start_mark.column}- {value}{text[end:]}"
+
+    def _quoted(self, value: str) -> str:
+        # A file in an older encoding gets escapes, which mean the same in any.
+        is_unicode = self.encoding.startswith("utf") and not _UNDECODED.search(self.text)
+        if _PLAIN.fullmatch(value) and (is_unicode or value.isascii()):
+            return value
+        if is_unicode:
+            return json.dumps(value, ensure_ascii=False)
+        return yaml.safe_dump(value, default_style='"', width=1 << 30).strip()
+
+
+def _composed(front_matter: str, path: Path) -> Any:
+    try:
+        return yaml.compose(_UNDECODED.sub("x", masked(front_matter)), yaml.BaseLoader)
+    except yaml.YAMLError:
+        raise QuCoError(f"{path}: its front matter is not valid YAML; mend that first") from None
+
+
+def _end_of(node: Any) -> int:
+    """A block's own end lies past the comments and blank lines that follow it."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.index)

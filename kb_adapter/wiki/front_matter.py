@@ -1,0 +1,119 @@
+"""Reads YAML front matter. Every scalar stays text, so `title: 1984` and `[No]` survive."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from kb_adapter.problems import warn
+from kb_adapter.wiki.wikilinks import masked, unmasked
+
+MAX_CHARS = 100_000  # as written, and again with its aliases expanded
+MAX_DEPTH = 20
+
+FRONT_MATTER = re.compile(
+    r"\A(\s*+(?<![^\r\n])---[ \t]*(?:\r\n?|\n))(.*?)(?<![^\r\n])(?:---|\.\.\.)[ \t]*(?![^\r\n])",
+    re.DOTALL,
+)
+_UNCLOSED = re.compile(r"\A\s*+---[ \t]*\n\w+:")
+_FIELD_START = re.compile(r"^(?=[^\s#-])", re.MULTILINE)
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class _Refused(Exception):
+    pass
+
+
+class FrontMatter:
+    def __init__(self, page: str, path: Path) -> None:
+        self.fields: dict[str, Any] = {}
+        self.end = 0  # where the page's body starts
+        self._lines: dict[tuple[str, str], int] = {}
+        self._size = 0
+        if found := FRONT_MATTER.match(page):
+            try:
+                is_front_matter = self._read(masked(found[2]), found[1].count("\n") + 1, path)
+                self.end = found.end() if is_front_matter else 0
+            except _Refused as refusal:
+                self.fields, self.end = {}, found.end()
+                warn(path, 1, f"front matter refused: {refusal}")
+        elif _UNCLOSED.match(page):
+            warn(path, 1, "front matter is not closed, so it is read as text")
+
+    def line_of(self, field: str, value: str = "") -> int:
+        return self._lines.get((field, value)) or self._lines.get((field, ""), 1)
+
+    def _read(self, text: str, line: int, path: Path) -> bool:
+        """False for prose between two horizontal rules."""
+        if len(text) > MAX_CHARS:
+            raise _Refused(f"it is over {MAX_CHARS:,} characters")
+        try:
+            return self._load(text, line)
+        except yaml.YAMLError:
+            self._size = 0
+        # One bad field should not cost the others, such as a low confidence.
+        for piece in _FIELD_START.split(text):
+            problem = "not a field"
+            try:
+                problem = "" if self._load(piece, line) else problem
+            except yaml.YAMLError as error:
+                problem = getattr(error, "problem", None) or "not valid YAML"
+            if problem:
+                warn(path, line, f"front matter: this field is ignored: {problem}")
+            line += piece.count("\n")
+        return True
+
+    def _load(self, text: str, first_line: int) -> bool:
+        # The parser's events come one at a time, so a bomb is refused before it is built.
+        events: Iterator[Any] = yaml.parse(text, _LOADER)
+        anchors: dict[str, tuple[Any, int]] = {}
+
+        def build(event: Any, field: str | None, depth: int) -> Any:
+            if depth > MAX_DEPTH:
+                raise _Refused(f"it is nested over {MAX_DEPTH} deep")
+            value: Any
+            line = first_line + event.start_mark.line
+            size_before, self._size = self._size, self._size + 1
+            if isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise yaml.YAMLError
+                value, size = anchors[event.anchor]
+                self._size += size + depth
+            elif isinstance(event, yaml.ScalarEvent):
+                is_null = not event.style and event.value in ("~", "null")
+                value = "" if is_null else unmasked(event.value)
+                self._size += len(value)
+                key = (value.lower(), "") if field is None else (field, value.strip())
+                self._lines.setdefault(key, line)
+            elif isinstance(event, yaml.SequenceStartEvent):
+                value = [build(item, field, depth + 1) for item in children()]
+            else:
+                value = {}
+                for key_event in children():
+                    name = str(build(key_event, field, depth + 1))
+                    value[name] = build(next(events), field or name.lower(), depth + 1)
+            if self._size > 2 * MAX_CHARS:
+                raise _Refused(f"its aliases expand to over {MAX_CHARS:,} characters")
+            if event.anchor and not isinstance(event, yaml.AliasEvent):
+                if _depth(value) + depth > MAX_DEPTH:
+                    raise _Refused(f"it is nested over {MAX_DEPTH} deep")
+                anchors[event.anchor] = value, self._size - size_before
+            return value
+
+        def children() -> Iterator[Any]:
+            while not isinstance(event := next(events), yaml.CollectionEndEvent):
+                yield event
+
+        roots = [build(event, None, 0) for event in events if isinstance(event, yaml.NodeEvent)]
+        for root in roots:
+            if not isinstance(root, dict):
+                return False
+            self.fields |= {name.strip().lower(): value for name, value in root.items()}
+        return True
+
+
+def _depth(value: object) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_depth, items), default=0)

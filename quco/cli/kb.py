@@ -1,0 +1,135 @@
+"""`quco kb`"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from quco.cli.running import Commands, Parser, one_line, print_json, printable
+
+if TYPE_CHECKING:
+    from kb_adapter.revisions import Revision
+
+_PAGE = "its title, alias or path"
+
+
+def add_command(commands: Commands) -> None:
+    summary = "look at a knowledge base, build a store of it, or record evidence in a page"
+    actions = commands.add_parser("kb", help=summary, description=summary).add_subparsers(
+        required=True, metavar="ACTION"
+    )
+
+    def add(name: str, summary: str) -> Parser:
+        parser: Parser = actions.add_parser(name, help=summary, description=summary)
+        parser.add_argument("kb", metavar="K")
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        if name != "build":
+            parser.add_argument("--as-of", metavar="DATE", help="in place of today")
+        return parser
+
+    def add_event(name: str, summary: str) -> Parser:
+        parser = add(name, summary)
+        parser.add_argument("page", help=_PAGE)
+        parser.add_argument("--write", action="store_true", help="change the page, not only show")
+        return parser
+
+    add("info", "count pages and links, and list what needs care").set_defaults(run=_info)
+
+    build = add("build", "write pages and their vectors to a FAISS store")
+    build.add_argument("--out", required=True, metavar="DIR")
+    build.add_argument("--embedding-model", metavar="M", help="default: all-MiniLM-L6-v2")
+    build.add_argument("--force", action="store_true", help="replace a store that is there")
+    build.set_defaults(run=_build)
+
+    confirm = add_event("confirm", "record a source that agrees with a page")
+    confirm.add_argument("--source", required=True, help="an id, a URL or a page")
+    confirm.add_argument("--quality", choices=["official", "reputable"])
+    confirm.set_defaults(run=_confirm)
+
+    contradict = add_event("contradict", "let a newer page supersede one")
+    contradict.add_argument("--by", required=True, metavar="PAGE", help=_PAGE)
+    contradict.set_defaults(run=_contradict)
+
+    add_event("reinforce", "record that a page was found right").set_defaults(run=_reinforce)
+
+
+def _info(arguments: argparse.Namespace) -> int:
+    from kb_adapter import open_kb
+    from kb_adapter.problems import collecting
+    from quco.settings import Settings
+
+    as_of = Settings.load(as_of=arguments.as_of).as_of
+    with collecting():  # the report lists them
+        info = open_kb(arguments.kb, as_of=as_of, retriever="bm25").info()
+    if arguments.json:
+        print_json(asdict(info))
+        return 0
+    print(f"{info.pages:,} pages ({info.rated:,} rated) in {info.chunks:,} chunks")
+    print(f"{info.links:,} links, {info.broken_links:,} broken")
+    lists = {
+        "weak": [f"{page.confidence:.2f}  {page.source}" for page in info.weak],
+        "stale": [f"{page.confirmed}  {page.source}" for page in info.stale],
+        "superseded": [f"{old} by {new}" for old, new in info.superseded.items()],
+        "problems": list(map(str, info.problems)),
+    }
+    for name, lines in lists.items():
+        if lines:
+            print(
+                f"\n{name} ({len(lines):,})", *(f"  {one_line(line)}" for line in lines), sep="\n"
+            )
+    return 0
+
+
+def _build(arguments: argparse.Namespace) -> int:
+    from kb_adapter import build_store
+    from quco.settings import Settings
+
+    model = Settings.load(embedding_model=arguments.embedding_model).embedding_model
+    chunks = build_store(arguments.kb, arguments.out, embedding_model=model, force=arguments.force)
+    if arguments.json:
+        print_json({"chunks": chunks})
+    else:
+        print(f"{one_line(arguments.out)}: {chunks:,} chunks")
+    return 0
+
+
+def _confirm(arguments: argparse.Namespace) -> int:
+    from kb_adapter import confirm
+
+    return _revise(confirm, arguments, arguments.source, quality=arguments.quality)
+
+
+def _contradict(arguments: argparse.Namespace) -> int:
+    from kb_adapter import contradict
+
+    return _revise(contradict, arguments, arguments.by)
+
+
+def _reinforce(arguments: argparse.Namespace) -> int:
+    from kb_adapter import reinforce
+
+    return _revise(reinforce, arguments)
+
+
+def _revise(
+    event: Callable[..., "Revision"], arguments: argparse.Namespace, *more: str, **options: str
+) -> int:
+    from quco.settings import Settings
+
+    as_of = Settings.load(as_of=arguments.as_of).as_of
+    revision = event(
+        arguments.kb, arguments.page, *more, as_of=as_of, write=arguments.write, **options
+    )
+    if arguments.json:
+        print_json(asdict(revision))
+        return 0
+    before, after = (
+        "unrated" if x is None else f"{x:.2f}" for x in (revision.before, revision.after)
+    )
+    fate = "written" if revision.written else "not written: add --write"
+    print(
+        f"{printable(revision.diff)}\n\nconfidence {before} → {after}; {fate}"
+        if revision.diff
+        else "no change"
+    )
+    return 0
