@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 
 from kb_adapter.index.keys import link_key
 from kb_adapter.index.segment import Entry
@@ -11,6 +12,7 @@ from kb_adapter.index.segment import Entry
 class Targets:
     def __init__(self, entries: Mapping[int, Entry]) -> None:
         self._entries = entries
+        self._from_folder = lru_cache(1 << 16)(self._look_up)
         # Of two pages with one name, the one nearer to the root is meant.
         self._by_path: dict[str, int] = {}
         self._by_file_name: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
@@ -29,7 +31,10 @@ class Targets:
         """By its path from the linking page or the root, its path's end, its title or an alias."""
         if not target:
             return origin
-        folder = "" if origin is None else posixpath.dirname(self._entries[origin].path)
+        folder = "" if origin is None else self._entries[origin].path.rpartition("/")[0]
+        return self._from_folder(target, folder)
+
+    def _look_up(self, target: str, folder: str) -> int | None:
         relative = posixpath.normpath(posixpath.join(folder, target.replace("\\", "/")))
         for path in (relative, f"{relative}.md"):
             if path in self._by_path:

@@ -20,6 +20,7 @@ MAX_QUERY_WORDS = 200  # distinct ones; the rest of a pasted document is not sea
 
 _K1, _B = 1.2, 0.6
 _MIN_COVERAGE = 0.25
+_KNOWS_COMMON_WORDS = 500  # chunks; a smaller wiki lacks even the words of a paraphrase
 _TELLING_WORDS = 4  # a longer query is judged as if it had only so many rare words
 
 
@@ -64,6 +65,10 @@ class BM25:
 
     def covers(self, terms: Sequence[Term], chunk: int) -> bool:
         """Whether the chunk has enough of what is telling in the query to be about it."""
+        unknown = [term.rarity for term in terms if not len(term.chunks)]
+        is_mostly_unknown = len(unknown) > 1 and 2 * sum(unknown) > sum(t.rarity for t in terms)
+        if is_mostly_unknown and self._size >= _KNOWS_COMMON_WORDS:
+            return False
         wanted = min(sum(term.rarity for term in terms), _TELLING_WORDS * self._rarity(1))
         found = [term.rarity for term in terms if term.is_in(chunk)]
         # In a tiny wiki, a word that every page has is still its subject.

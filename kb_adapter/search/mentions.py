@@ -22,16 +22,18 @@ class Mentions:
         self._specificity = lru_cache(1 << 16)(bm25.specificity)
         #: The chunks that have all the words of a name, and so may mention it.
         self.candidates = lru_cache(1 << 10)(bm25.holders_of_all)
-        lengths = defaultdict(set)
+        self._beginnings = {key.partition(" ")[0] for key in edition.named}
+        self._lengths = defaultdict(set)  # of the names that start with two words
         for key in edition.named:
-            lengths[key.partition(" ")[0]].add(min(key.count(" ") + 1, _MAX_NAME_WORDS))
-        self._lengths: dict[str, set[int]] = dict(lengths)  # of the names that start with a word
+            if 1 < len(parts := key.split(" ")) <= _MAX_NAME_WORDS:
+                self._lengths[parts[0], parts[1]].add(len(parts))
 
     def found_in(self, text: str) -> dict[str, float]:
         """The key of each name, and from 0 to 1 how surely it means a page."""
         written = WORD.findall(text)
         found: dict[str, float] = {}
-        for start, end, key in self._longest_names(list(map(fold, written))):
+        folded = map(str.lower if text.isascii() else fold, written)
+        for start, end, key in self._longest_names(list(folded)):
             certainty = self._specificity(key)
             capitals = sum(word[0].isupper() for word in written[start:end])
             if not certainty and capitals > 1:
@@ -45,12 +47,13 @@ class Mentions:
         return found
 
     def _longest_names(self, folded: list[str]) -> Iterator[tuple[int, int, str]]:
-        covered = 0
-        for start in compress(count(), map(self._lengths.__contains__, folded)):
-            for length in sorted(self._lengths[folded[start]], reverse=True):
+        covered, padded = 0, [*folded, ""]
+        for start in compress(count(), map(self._beginnings.__contains__, folded)):
+            longer = self._lengths.get((folded[start], padded[start + 1]))
+            for length in (*sorted(longer, reverse=True), 1) if longer else (1,):
                 end = start + length
                 key = " ".join(folded[start:end])
-                if covered < end <= len(folded) and key in self._edition.named:
+                if key in self._edition.named and covered < end <= len(folded):
                     covered = end
                     yield start, end, key
 

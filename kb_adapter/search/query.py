@@ -15,12 +15,13 @@ from kb_adapter.search.graph import Graph, Step
 
 # Beside the best match by words, which is 1. Chosen on the train files of both benchmarks.
 _NAMED = 1.0
+_FURTHER_CHUNK = 0.8  # of a named page
 _SEEDS = 6  # pages whose edges are followed
 _SEED_POWER = 1.5  # how fast a weaker page's links lose weight
 _OFF_TOPIC = 0.3  # what is left of a link in a chunk that has nothing of the query
 _NOTHING_NEW = 0.75  # and of one to a chunk with no word of the query that the linking page lacks
 _MAX_SUPPORT = 0.95  # short of 1, so that a further link always adds
-_FEW_LINKS = 8  # a page with more targets says less about each
+_FEW_LINKS = 6  # a page with more says less about each
 _MAX_NAMESAKES = 50
 
 
@@ -64,7 +65,7 @@ class Query:
             for chunk, share in self._shared(pages, "", anywhere=True):
                 sureness[chunk] = max(sureness.get(chunk, 0), certainty * share)
             for chunk, share in self._shared(pages, ""):
-                self.hits[chunk].named = max(self.hits[chunk].named, _NAMED * certainty * share)
+                self._favour(chunk, _NAMED * certainty * share)
         standing: dict[int, float] = {}
         for chunk, sure in sureness.items():
             page = int(self._edition.page_of[chunk])
@@ -84,6 +85,14 @@ class Query:
             self._best_chunks[key] = self._find_best_chunk(*key)
         return self._best_chunks[key]
 
+    def _favour(self, best: int, bonus: float) -> None:
+        """A page's opening says what its subject is, so it comes along with the best chunks."""
+        chunks = self._edition.chunks_of(int(self._edition.page_of[best]))
+        chunks = chunks[self._allowed[chunks]]
+        for chunk in (int(chunks[0]), *self._edition.best_first(chunks, self.fit[chunks], 3)):
+            share = 1 if chunk in (best, chunks[0]) else _FURTHER_CHUNK
+            self.hits[chunk].named = max(self.hits[chunk].named, bonus * share)
+
     def _find_best_chunk(self, page: int, section: str, anywhere: bool) -> int | None:
         chunks = self._edition.chunks_of(page)
         if section:
@@ -99,8 +108,7 @@ class Query:
         rest = scores_of([term for term in terms if not term.is_in(start)], len(self.fit))
         best_rest = rest.max() or 1
         steps = list(graph.steps_from(page, self.fit))
-        fan = len({step.targets for step in steps if not step.virtual})
-        strength *= _FEW_LINKS / max(fan, _FEW_LINKS)
+        strength *= _FEW_LINKS / max(sum(not step.virtual for step in steps), _FEW_LINKS)
         for step in steps:
             near = self.fit[start if step.chunk is None else step.chunk] / (self.fit[start] or 1)
             support = _MAX_SUPPORT * strength * graph.weight(step) * _between(_OFF_TOPIC, near)
