@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from kb_adapter.confidence import EVIDENCE_FIELDS
+from kb_adapter.confidence import EVIDENCE_FIELDS, Evidence
 from kb_adapter.files import Meter, kind_of, open_text, plain_name, read_text
 from kb_adapter.pages import Page, Section
 from kb_adapter.problems import warn
@@ -71,6 +71,7 @@ def page_of(record: Record) -> Page:
         raise record.error(f"the text is over the limit of {MAX_PAGE_CHARS:,} characters")
     source = record.text("url", default="") or f"{record.path}:{record.line}"
     fields = {name: _as_text(record.fields[name]) for name in EVIDENCE_FIELDS & {*record.fields}}
+    Evidence.of(fields, lambda name, problem: warn(record.path, record.line, problem))
     return Page(title, source, (Section("", text),), fields=fields)
 
 
