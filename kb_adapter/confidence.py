@@ -63,7 +63,7 @@ class Evidence:
         """From front matter, or a claim's fields of the same names. None where it is unrated."""
         if not fields:
             return None
-        given = {re.sub("[- ]", "_", name.lower()): value for name, value in fields.items()}
+        given = {field_name(name): value for name, value in fields.items()}
         if isinstance(nested := given.get("provenance"), Mapping):
             given = {name.lower(): value for name, value in nested.items()} | given
 
@@ -120,6 +120,10 @@ def band_of(confidence: float | None) -> float:
     return next((band for band in (FACT, TENTATIVE, UNCONFIRMED) if confidence >= band), 0.0)
 
 
+def field_name(written: str) -> str:
+    return written.lower().replace("-", "_").replace(" ", "_")
+
+
 def texts_in(value: object) -> Iterator[str]:
     """The scalars of a field, however they are nested."""
     if isinstance(value, Mapping | list | tuple | set):
@@ -147,7 +151,7 @@ def _flags(text: str) -> list[str]:
 def _share(text: str) -> float:
     if (word := " ".join(_flags(text.replace("_", " ")))) in _WORDS:
         return _WORDS[word]
-    if number := re.fullmatch(r"([0-9]*[.,]?[0-9]+)\s*(%?)", text):
+    if number := re.fullmatch(r"([0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?)\s*(%?)", text):
         value = float(number[1].replace(",", ".")) / (100 if number[2] else 1)
         if value <= 1:
             return value

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from kb_adapter.confidence import EVIDENCE_FIELDS, Evidence
+from kb_adapter.confidence import EVIDENCE_FIELDS, Evidence, field_name
 from kb_adapter.files import Meter, kind_of, open_text, plain_name, read_text
 from kb_adapter.pages import Page, Section
 from kb_adapter.problems import warn
@@ -70,7 +70,10 @@ def page_of(record: Record) -> Page:
     if len(title) + len(text) > MAX_PAGE_CHARS:
         raise record.error(f"the text is over the limit of {MAX_PAGE_CHARS:,} characters")
     source = record.text("url", default="") or f"{record.path}:{record.line}"
-    fields = {name: _as_text(record.fields[name]) for name in EVIDENCE_FIELDS & {*record.fields}}
+    names = {name: field_name(name) for name in record.fields}
+    fields = {
+        new: _as_text(record.fields[old]) for old, new in names.items() if new in EVIDENCE_FIELDS
+    }
     Evidence.of(fields, lambda name, problem: warn(record.path, record.line, problem))
     return Page(title, source, (Section("", text),), fields=fields)
 

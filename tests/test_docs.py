@@ -7,7 +7,12 @@ from quco import Settings
 
 
 @pytest.mark.parametrize(
-    ("page", "printed"), [("python.md", "Kestrel. supported"), ("knowledge-base.md", "Build Cache")]
+    ("page", "printed"),
+    [
+        ("python.md", "Kestrel. supported"),
+        ("knowledge-base.md", "Build Cache"),
+        ("confidence.md", "None 0.9"),
+    ],
 )
 def test_the_examples_run(page, printed, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)

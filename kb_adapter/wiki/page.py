@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from kb_adapter.confidence import Evidence, texts_in
+from kb_adapter.confidence import Evidence, field_name, texts_in
 from kb_adapter.files import plain_name
 from kb_adapter.pages import HEADING_SEPARATOR, Link, Page, Section
 from kb_adapter.problems import warn
@@ -72,7 +72,7 @@ def _summaries(front: FrontMatter) -> Iterator[Section]:
 
 def _links(front: FrontMatter) -> Iterator[Link]:
     for name, values in front.fields.items():
-        field = name.replace("-", "_").replace(" ", "_")
+        field = field_name(name)
         for value in texts_in(values):
             bare = field in _NAMING_PAGES
             if bare or "[[" in value:
