@@ -8,6 +8,10 @@ class QuCoError(Exception):
     """A failure whose one-line message names the cause."""
 
 
+class Outage(QuCoError):
+    """A source of evidence cannot answer now. This says nothing about the evidence."""
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import inside the block into advice on what to install."""

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kb_adapter.errors import QuCoError
     from quco.infinigram import open_corpus
+    from quco.proxy.client import wrap
     from quco.rag import QuCo
     from quco.results import Answer, Report
     from quco.settings import Settings
 
-__all__ = ["Answer", "QuCo", "QuCoError", "Report", "Settings", "open_corpus"]
+__all__ = ["Answer", "QuCo", "QuCoError", "Report", "Settings", "open_corpus", "wrap"]
 
 # Loaded on first use, so that the command starts at once.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Report": "quco.results",
     "Settings": "quco.settings",
     "open_corpus": "quco.infinigram",
+    "wrap": "quco.proxy.client",
 }
 
 

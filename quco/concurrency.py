@@ -91,9 +91,13 @@ async def in_thread(items: Generator[T], cancellation: Cancellation) -> AsyncGen
         thread.shutdown(wait=False)
 
 
-def wait_for(work: Coroutine[Any, Any, T], cancellation: Cancellation) -> T:
+def wait_for(
+    work: Coroutine[Any, Any, T],
+    cancellation: Cancellation,
+    loop: asyncio.AbstractEventLoop | None = None,
+) -> T:
     """Run a coroutine from blocking code, whether or not this thread has an event loop."""
-    future = asyncio.run_coroutine_threadsafe(work, _background_loop())
+    future = asyncio.run_coroutine_threadsafe(work, loop or _background_loop())
     try:
         with cancellation.interrupting(future.cancel):
             return future.result()

@@ -6,18 +6,15 @@ from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, closing
 from typing import Any
 
-from kb_adapter import KnowledgeBase, Retriever, as_retriever
-from quco.assembly import Checkers
+from kb_adapter import Retriever
+from quco.assembly import build_guard, settings_for
 from quco.concurrency import Cancellation, in_thread
 from quco.extract import Extractor
 from quco.generate import Event, Finished, Model, Policy, Released
-from quco.generate.loop import Loop
 from quco.generate.models import ModelFunction, open_model
-from quco.generate.presets import DefaultPolicy, PaperPolicy
 from quco.generate.prompt import Conversation, Message, messages_of
-from quco.infinigram import Corpus, open_corpus
+from quco.infinigram import Corpus
 from quco.results import Answer, Report
-from quco.settings import Settings
 
 Location = str | os.PathLike[str]
 
@@ -39,28 +36,13 @@ class QuCo:
         extractor: str | Extractor | None = None,
         **settings: Any,
     ) -> None:
-        # Names are settings like any other; ready objects bypass them.
         if isinstance(model, str | os.PathLike):
             settings["model"], model = model, None
-        if isinstance(kb, str | os.PathLike):
-            settings["kb"], kb = kb, None
-        if isinstance(extractor, str):
-            settings["extractor"], extractor = extractor, None
-        if not isinstance(corpus, Corpus):
-            settings["corpus"], corpus = corpus, None
-        self.settings = Settings.load(**settings)
-
-        if kb is None and self.settings.kb is not None:
-            kb = self.settings.open_kb()
-        if not isinstance(kb, KnowledgeBase | None):
-            kb = as_retriever(kb)
-        if corpus is None and self.settings.corpus:
-            corpus = open_corpus(*self.settings.corpus)
-        self._kb, self._ready_model = kb, model
+        self.settings = settings_for(kb, corpus, extractor, settings)
+        self._ready_model = model
         self._opened: Model | None = None
         self._loading = threading.Lock()
-        self._checkers = Checkers(self.settings, kb, corpus, extractor, self._model)
-        self._policy = policy
+        self._guard = build_guard(self.settings, self._model, kb, corpus, extractor, policy)
 
     def events(self, question: Conversation) -> Generator[Event]:
         """All that happens on the way to an answer, for a question or a list of chat messages."""
@@ -91,7 +73,7 @@ class QuCo:
 
     def check(self, text: str, question: str | None = None) -> Report:
         """Verify a finished text. No language model is loaded, unless it is the extractor."""
-        return self._checkers.current().check(text, question or "")
+        return self._guard.checker(self.settings).check(text, question or "")
 
     def _model(self) -> Model:
         with self._loading:
@@ -99,7 +81,4 @@ class QuCo:
         return self._opened
 
     def _run(self, messages: list[Message], cancellation: Cancellation) -> Generator[Event]:
-        preset = DefaultPolicy if self.settings.preset == "default" else PaperPolicy
-        policy = self._policy or preset(self._checkers.current(), self.settings.entity_threshold)
-        loop = Loop(self._model(), policy, self._kb, self.settings)
-        yield from loop.run(messages, cancellation)
+        yield from self._guard.run(self._model(), messages, self.settings, cancellation)

@@ -48,6 +48,7 @@ class Settings(BaseModel):
     cooccurrence_threshold: int = Field(1, ge=1)
     window: int = Field(1000, ge=1)
     on_unsupported: Literal["flag", "hedge", "drop"] = "flag"
+    on_outage: Literal["answer", "refuse"] = "answer"
     hedge: str = "(I found no evidence for this.)"
     tentative: str = "(Possibly: the evidence for this is weak.)"
     unconfirmed: str = "(This is unconfirmed.)"
@@ -57,12 +58,17 @@ class Settings(BaseModel):
     max_repairs: int = Field(4, ge=0)
     max_tokens: int = Field(1024, ge=1)
 
+    proxy_keys: tuple[SecretStr, ...] = ()
+    max_requests: int = Field(256, ge=1)
+    max_body_mb: float = Field(32, gt=0)
+    heartbeat: float = Field(2.0, gt=0)
+
     @field_validator("model", "kb", "embedding_model", "reranker", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
-    @field_validator("corpus", mode="before")
+    @field_validator("corpus", "proxy_keys", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         many = value if isinstance(value, list | tuple) else [value]
@@ -79,6 +85,13 @@ class Settings(BaseModel):
         if not isinstance(value, str):
             return value
         return dict(pair.partition("=")[::2] for pair in value.replace(" ", "").split(","))
+
+    @field_validator("proxy_keys")
+    @classmethod
+    def _none_empty(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+        if not all(key.get_secret_value().strip() for key in keys):
+            raise ValueError("a key is empty")
+        return keys
 
     def open_kb(self) -> "KnowledgeBase":
         from kb_adapter import open_kb
@@ -110,7 +123,8 @@ def _from_environment() -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name in Settings.model_fields:
         if value := os.environ.get(f"QUCO_{name.upper()}"):
-            found[name] = [part.strip() for part in value.split(",")] if name == "corpus" else value
+            is_list = name in ("corpus", "proxy_keys")
+            found[name] = [part.strip() for part in value.split(",")] if is_list else value
     return found
 
 

@@ -7,7 +7,7 @@ from requests.adapters import HTTPAdapter
 
 from kb_adapter.errors import QuCoError
 
-_POOLED_CONNECTIONS = 256
+POOLED_CONNECTIONS = 256
 
 
 class _Session(requests.Session):
@@ -18,7 +18,7 @@ class _Session(requests.Session):
 def new_session() -> requests.Session:
     session = _Session()
     for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(pool_maxsize=_POOLED_CONNECTIONS))
+        session.mount(scheme, HTTPAdapter(pool_maxsize=POOLED_CONNECTIONS))
     return session
 
 

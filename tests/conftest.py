@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("QUCO_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
+    for package in ("quco", "kb_adapter", "quco_bench"):  # a command sets them up
+        monkeypatch.setattr(logging.getLogger(package), "handlers", [])
 
 
 @pytest.fixture
@@ -57,6 +60,22 @@ def serve():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture
+def proxy(serve):
+    """Starts a proxy in front of a server with these replies."""
+    from proxies import Proxy
+
+    proxies = []
+
+    def start(*replies, upstream=None, **settings):
+        proxies.append(Proxy(upstream or serve(*replies), **{"kb": WIKI} | settings))
+        return proxies[-1]
+
+    yield start
+    for running in proxies:
+        running.stop()
 
 
 @pytest.fixture

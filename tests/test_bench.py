@@ -74,6 +74,13 @@ def test_the_wiki_benchmark_measures_each_step(tmp_path, capsys):
     assert len(json.loads(capsys.readouterr().out)) == 9
 
 
+@pytest.mark.slow
+def test_the_proxy_benchmark_gets_every_answer_right(capsys):
+    assert main("proxy --streams 20 --requests 40 --json".split()) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["of those, failed or wrong"], found["of all, failed or wrong"]) == (0, 0)
+
+
 def test_a_missing_prediction_stays_in_the_denominator(bench):
     Path("p.jsonl").write_text('{"id": "Marlin", "answer": "porto."}\n')
     assert bench("score", "p.jsonl") == {"em": 50, "f1": 50, "questions": 2, "missing": 1}

@@ -213,6 +213,11 @@ def test_the_published_checks(wiki):
     )
 
 
+@pytest.mark.parametrize(("text", "status"), [("Gladly.", "unchecked"), ("Oslo.", "unsupported")])
+def test_a_remark_is_no_bare_answer(wiki, text, status):
+    assert QuCo(kb=wiki).check(text, "Where was Marie Curie born?").sentences[0].status == status
+
+
 @pytest.mark.parametrize(("together", "status"), [(3, "unknown"), (300, "supported")])
 def test_by_counts_alone_a_chance_pair_proves_nothing(together, status):
     corpus = Statistics(

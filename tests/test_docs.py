@@ -9,7 +9,7 @@ from quco import Settings
 @pytest.mark.parametrize(
     ("page", "printed"),
     [
-        ("python.md", "Kestrel. supported"),
+        ("python.md", "a source says: Tromsø"),
         ("knowledge-base.md", "Build Cache"),
         ("confidence.md", "None 0.9"),
     ],

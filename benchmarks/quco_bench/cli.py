@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from quco.cli.options import add_settings, settings_from
+from quco.cli.options import CHECKING, SEARCHING, add_settings, settings_from
 from quco.cli.running import Parser, positive, run
 
 _METHODS = ("none", "sr-rag", "fs-rag", "paper", "default")
@@ -36,14 +36,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_data_options(detect, ["2wiki", "halueval"])
     detect.add_argument("--labels", type=Path, metavar="FILE", help="labelled model sentences")
     detect.add_argument("--held-out", action="store_true", help="only the wordings not tuned on")
-    add_settings(detect, without={"budgets"})
+    add_settings(detect, CHECKING)
     detect.set_defaults(run=_detect)
 
     recall = commands.add_parser("recall", help="measure how many gold paragraphs a search finds")
     _add_data_options(recall)
     recall.add_argument("--compare", nargs="+", choices=_RETRIEVERS, help="several retrievers")
     recall.add_argument("--distractors", nargs="+", type=Path, default=[], metavar="FILE")
-    add_settings(recall, only={"knowledge base"})
+    add_settings(recall, SEARCHING)
     recall.set_defaults(run=_recall)
 
     wiki = commands.add_parser("wiki", help="time a large wiki that is made of articles")
@@ -51,6 +51,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     wiki.add_argument("--pages", nargs="+", type=positive, default=[10_000], metavar="N")
     wiki.add_argument("--json", action="store_true")
     wiki.set_defaults(run=_wiki)
+
+    proxy = commands.add_parser("proxy", help="time and load the proxy on loopback")
+    proxy.add_argument("--streams", type=positive, default=200, metavar="N", help="at once")
+    proxy.add_argument("--requests", type=positive, default=10_000, metavar="N", help="for memory")
+    proxy.add_argument("--json", action="store_true")
+    proxy.set_defaults(run=_proxy)
 
     index = commands.add_parser("index", help="time our index beside infini-gram's")
     index.add_argument("--data", required=True, type=Path, metavar="FILE", help="JSON Lines")
@@ -127,6 +133,15 @@ def _wiki(arguments: argparse.Namespace) -> int:
     names = next(iter(columns.values()))
     rows = {name: {size: found[name] for size, found in columns.items()} for name in names}
     print(json.dumps(rows) if arguments.json else table("", rows))
+    return 0
+
+
+def _proxy(arguments: argparse.Namespace) -> int:
+    from quco_bench.proxy_load import measure
+
+    found = measure(arguments.streams, arguments.requests)
+    rows = {name: {"": value} for name, value in found.items()}
+    print(json.dumps(found) if arguments.json else table("", rows))
     return 0
 
 

@@ -24,7 +24,12 @@ MAX_FAILURES_IN_A_ROW = 3
 
 _COSTS = ("retrievals", "model_calls", "tokens", "seconds")
 # A resumed run may reach the same model in another way.
-_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset"}
+_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset"} | {
+    "proxy_keys",
+    "max_requests",
+    "max_body_mb",
+    "heartbeat",
+}
 
 Summary = dict[str, dict[str, float]]
 

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from quco.cli import ask, check, index, kb, search
+from quco.cli import ask, check, index, kb, search, serve
 from quco.cli.running import Parser, run
 
 
@@ -16,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     ask.add_command(commands)
     check.add_command(commands)
+    serve.add_command(commands)
     search.add_command(commands)
     kb.add_command(commands)
     index.add_command(commands)

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from quco.cli.options import add_settings, settings_from
+from quco.cli.options import CHECKING, add_settings, settings_from
 from quco.cli.running import Commands
 
 
@@ -19,7 +19,7 @@ def add_command(commands: Commands) -> None:
     parser.add_argument("--question", metavar="Q", help="what the text answers")
     parser.add_argument("--preset", choices=["default", "paper"], help="ours, or the published one")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    add_settings(parser, without={"budgets"})
+    add_settings(parser, CHECKING)
     parser.set_defaults(run=_check)
 
 

@@ -43,6 +43,10 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "entity_threshold": {"metavar": "N", "help": "retrieve first under this mean frequency"},
         "cooccurrence_threshold": {"metavar": "N", "help": "co-occurrences that support a claim"},
         "window": {"metavar": "N", "help": "how far apart head and tail may stand"},
+        "on_outage": {
+            "choices": ["answer", "refuse"],
+            "help": "with the corpus or kb down: answer and say unknown, or fail",
+        },
         "on_unsupported": {
             "choices": ["flag", "hedge", "drop"],
             "help": "the fate of a sentence that stays unsupported",
@@ -54,18 +58,28 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "max_repairs": {"metavar": "N", "help": "rewritten sentences in an answer"},
         "max_tokens": {"metavar": "N", "help": "generated tokens, rejected drafts included"},
     },
+    "serving": {
+        "max_requests": {"metavar": "N", "help": "at once in each worker; more get 429"},
+        "max_body_mb": {"metavar": "MB", "help": "a larger request gets 413"},
+        "heartbeat": {"metavar": "SECONDS", "help": "the longest silence in a stream"},
+    },
 }
+SEARCHING = ("knowledge base",)
+CHECKING = (*SEARCHING, "corpus", "model", "checking")
+ANSWERING = (*CHECKING, "budgets")
+SERVING = (*ANSWERING, "serving")
 
 
 def add_settings(
-    parser: argparse.ArgumentParser, without: Collection[str] = (), only: Collection[str] = _GROUPS
+    parser: argparse.ArgumentParser,
+    groups: Collection[str] = ANSWERING,
+    without: Collection[str] = (),
 ) -> None:
-    for title, options in _GROUPS.items():
-        if title in without or title not in only:
-            continue
+    for title in groups:
         group = parser.add_argument_group(title)
-        for name, option in options.items():
-            group.add_argument(f"--{name.replace('_', '-')}", **option)
+        for name, option in _GROUPS[title].items():
+            if name not in without:
+                group.add_argument(f"--{name.replace('_', '-')}", **option)
 
 
 def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:

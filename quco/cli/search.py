@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from quco.cli.options import add_settings, settings_from
+from quco.cli.options import SEARCHING, add_settings, settings_from
 from quco.cli.running import Commands, positive
 
 
@@ -17,7 +17,7 @@ def add_command(commands: Commands) -> None:
     parser.add_argument("--section", metavar="HEADING", help="only passages under this heading")
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    add_settings(parser, only={"knowledge base"})
+    add_settings(parser, SEARCHING)
     parser.set_defaults(run=_search)
 
 

@@ -36,6 +36,13 @@ OPENERS = _set(
     ok okay only originally otherwise overall please second so sorry still sure thank thanks then
     there therefore third thus today unfortunately well yes yet"""
 )
+# Alone in a sentence, these are small talk and no answer.
+REMARKS = _set(
+    """absolutely agreed alright bye cheers cool correct definitely done enjoy exactly false fine
+    gladly good goodbye great greetings hey hmm incorrect interesting maybe noted nope oh oops
+    perfect perhaps possibly probably ready right true understood welcome wrong yeah yep
+    bitte danke fertig genau gerne gern gut hallo ja klar natürlich nein richtig"""
+)
 QUANTIFIERS = _set(
     "all another any both each either every few many more most much one other several some such"
 )

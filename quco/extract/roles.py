@@ -93,6 +93,8 @@ _BY = frozenset({"by", "von", "vom", "durch"})
 _OF = frozenset({"of", "for", "behind", "to", "von", "des"})
 _WHEN_OR_WHERE = frozenset({"in", "on", "at", "im", "am", "around", "near", "during", "from"})
 _MAX_WORDS_AFTER_CUE = 2
+# "Based" opens a phrase like a preposition, but is all that "is based in" says.
+_EMPTY_WORDS = lexicon.FUNCTION_WORDS - {"based"} | _BY | _OF | _WHEN_OR_WHERE | {"s", "ist", "war"}
 
 
 @dataclass(frozen=True)
@@ -139,11 +141,7 @@ def cue_words(roles: frozenset[str]) -> list[str]:
 
 
 def _is_content(word: str) -> bool:
-    return word not in lexicon.FUNCTION_WORDS and word not in _BY | _OF | _WHEN_OR_WHERE | {
-        "s",
-        "ist",
-        "war",
-    }
+    return word not in _EMPTY_WORDS
 
 
 def _kind(word: str) -> object:

@@ -203,6 +203,8 @@ def _fragment(tokens: Sequence[Token], context: Context) -> list[Triple]:
         t.word for t in tokens
     }:
         return []
+    if all(token.text.lower() in lexicon.REMARKS for token in tokens if token.is_mention):
+        return []
     if not context.question or sum(token.is_content for token in tokens) > _WORDS_IN_AN_ANSWER:
         return []
     return references.answers((tokens[index].text for index in mentions), context)

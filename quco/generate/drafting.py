@@ -5,10 +5,12 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from kb_adapter import Passage
 from quco.concurrency import Cancellation
 from quco.extract.sentences import Piece, SentenceCutter
+from quco.generate.events import Aside
 from quco.generate.models.model import Chunk, Model, Request, estimate_tokens
-from quco.generate.prompt import Message, text_of
+from quco.generate.prompt import Message, text_of, with_passages
 from quco.results import Usage
 from quco.settings import Settings
 
@@ -28,35 +30,47 @@ class Drafter:
         return self._settings.max_tokens - self.usage.completion_tokens - self._tokens_in_call
 
     def continuation(
-        self, messages: Sequence[Message], kept: Sequence[Piece], separator: str
-    ) -> Generator[Piece]:
+        self,
+        messages: Sequence[Message],
+        passages: Sequence[Passage],
+        kept: Sequence[Piece],
+        separator: str,
+    ) -> Generator[Piece | Aside]:
         """The sentences that follow `kept`. `separator` goes first if the model gives none."""
+        request = Request(
+            with_passages(messages, passages),
+            "".join(map(str, kept)),
+            self.tokens_left,
+            self._settings.temperature,
+            self._cancellation,
+            tuple(passages),
+        )
         # Some servers echo the prefix, and a model that is asked to continue may repeat it.
         echoes = {piece.text for piece in kept}
         at_start = bool(kept)
-        with closing(self._pieces(messages, "".join(map(str, kept)))) as pieces:
+        with closing(self._pieces(request)) as pieces:
             for piece in pieces:
-                if at_start and (piece.text in echoes or not piece.text):
-                    continue
-                yield replace(piece, before=piece.before or separator) if at_start else piece
-                at_start = False
+                if isinstance(piece, Aside) or not at_start:
+                    yield piece
+                elif piece.text and piece.text not in echoes:
+                    yield replace(piece, before=piece.before or separator)
+                    at_start = False
 
-    def _pieces(self, messages: Sequence[Message], prefix: str) -> Generator[Piece]:
+    def _pieces(self, request: Request) -> Generator[Piece | Aside]:
         cutter = SentenceCutter()
         self.at_end = False
-        with closing(self._text(messages, prefix)) as text:
-            for chunk in text:
-                yield from cutter.feed(chunk)
+        with closing(self._chunks(request)) as chunks:
+            for chunk in chunks:
+                if chunk.aside is not None:
+                    yield Aside(chunk.aside)
+                yield from cutter.feed(chunk.text)
         rest = deque(cutter.finish())
         while rest:
             self.at_end = len(rest) == 1
             yield rest.popleft()
 
-    def _text(self, messages: Sequence[Message], prefix: str) -> Generator[str]:
+    def _chunks(self, request: Request) -> Generator[Chunk]:
         self._cancellation.check()
-        request = Request(
-            messages, prefix, self.tokens_left, self._settings.temperature, self._cancellation
-        )
         chunks: Iterator[Chunk] = iter(self._model.stream(request))
         prompt_tokens, self.finish_reason = None, "stop"
         try:
@@ -68,7 +82,7 @@ class Drafter:
                 self._tokens_in_call += chunk.tokens
                 prompt_tokens = chunk.prompt_tokens or prompt_tokens
                 self.finish_reason = chunk.finish_reason or self.finish_reason
-                yield chunk.text
+                yield chunk
         finally:
             if isinstance(chunks, Generator):
                 chunks.close()

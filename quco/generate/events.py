@@ -40,8 +40,15 @@ class Released:
 
 
 @dataclass(frozen=True)
+class Aside:
+    """What a model gave beside its text, such as reasoning. It is passed on unchecked."""
+
+    content: object
+
+
+@dataclass(frozen=True)
 class Finished:
     answer: Answer
 
 
-Event = Counted | Retrieved | Rejected | Dropped | Released | Finished
+Event = Counted | Retrieved | Rejected | Dropped | Released | Aside | Finished

@@ -1,22 +1,35 @@
 """The one loop: draft a sentence, have the policy review it, then release or repair it."""
 
+import logging
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 from kb_adapter import Passage, Retriever
 from kb_adapter.confidence import band_of
+from kb_adapter.errors import Outage, QuCoError
 from quco.concurrency import Cancellation
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Drafter
-from quco.generate.events import Counted, Dropped, Event, Finished, Rejected, Released, Retrieved
+from quco.generate.events import (
+    Aside,
+    Counted,
+    Dropped,
+    Event,
+    Finished,
+    Rejected,
+    Released,
+    Retrieved,
+)
 from quco.generate.hedging import note_for, source_confidence
 from quco.generate.models.model import Model
 from quco.generate.policy import Policy, Review, Search, Turn
-from quco.generate.prompt import Message, text_of, with_passages
+from quco.generate.prompt import Message, text_of
 from quco.results import Answer, Retrieval, Sentence
 from quco.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,9 +76,13 @@ class _Run:
 
     def _write(self) -> Generator[Event, None, Search | None]:
         """Release sentences until the model is done, or must start again after a search."""
-        messages = with_passages(self._messages, self._turn.passages)
-        with closing(self._drafter.continuation(messages, self._kept, self._separator)) as pieces:
+        passages = self._turn.passages
+        drafts = self._drafter.continuation(self._messages, passages, self._kept, self._separator)
+        with closing(drafts) as pieces:
             for piece in pieces:
+                if isinstance(piece, Aside):
+                    yield piece
+                    continue
                 review = self._review(piece)
                 sentence = self._sentence(piece, review)
                 can_restart = self._loop.retriever is not None and self._drafter.tokens_left > 0
@@ -126,18 +143,29 @@ class _Run:
     def _retrieve(self, search: Search) -> Iterator[Retrieved]:
         if self._loop.retriever is None:
             return
-        top_k, max_passages = self._settings.top_k, self._settings.max_passages
+        max_passages = self._settings.max_passages
         rankings = []
         for query in search.queries[:max_passages]:
-            offered = self._loop.retriever.search(query, top_k)
-            passages = tuple(passage for passage in offered if band_of(passage.confidence))[:top_k]
+            passages = self._search(self._loop.retriever, query)
             rankings.append(passages)
             self._retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
             yield Retrieved(self._retrievals[-1])
         # Taking turns lets each query's best passage fit the budget.
         found = filter(None, chain.from_iterable(zip_longest(*rankings)))
         older = self._turn.passages if search.keep_passages else []
-        self._turn.passages = _distinct(chain(found, older))[:max_passages]
+        self._turn.passages = _fitted(_distinct(chain(found, older)), max_passages)
+
+    def _search(self, retriever: Retriever, query: str) -> tuple[Passage, ...]:
+        top_k = self._settings.top_k
+        try:
+            return tuple(p for p in retriever.search(query, top_k) if band_of(p.confidence))[:top_k]
+        except Exception as error:  # any retriever may fail, and its message may quote the query
+            cause = error if isinstance(error, QuCoError) else type(error).__name__
+            self._turn.outage = f"the knowledge base is down: {cause}"
+            if self._settings.on_outage == "refuse":
+                raise Outage(self._turn.outage) from error
+            log.warning("%s", self._turn.outage)
+            return ()
 
     def _answer(self) -> Answer:
         sentences = tuple(released.sentence for released in self._released)
@@ -154,6 +182,15 @@ class _Run:
             usage=self._drafter.usage,
             finish_reason=self._drafter.finish_reason,
         )
+
+
+def _fitted(passages: list[Passage], budget: int) -> list[Passage]:
+    """The chunks whose links led to them get what room is left."""
+    kept = passages[:budget]
+    linking = dict.fromkeys(p.via.chunk for p in kept if p.via)
+    shown = {passage.id for passage in kept}
+    shown.update([chunk for chunk in linking if chunk not in shown][: budget - len(kept)])
+    return [p if p.via and p.via.chunk in shown else replace(p, via=None) for p in kept]
 
 
 def _distinct(passages: Iterable[Passage]) -> list[Passage]:

@@ -17,6 +17,7 @@ class Turn:
     passages: list[Passage] = field(default_factory=list)  # in the prompt now
     sentences: list[Sentence] = field(default_factory=list)  # released or dropped
     attempts: list[Sentence] = field(default_factory=list)  # rejected drafts of the next sentence
+    outage: str = ""  # why a retrieval failed, if one did
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The two built-in policies: the published method, and ours."""
 
+from dataclasses import replace
 from statistics import fmean
 
 from kb_adapter.words import contains
@@ -30,7 +31,8 @@ class PaperPolicy:
     def review(self, sentence: str, turn: Turn) -> Review:
         topics = [entity.name for entity in turn.entities]
         context = self._checker.context(turn.question, topics, turn.sentences)
-        status, claims = self._checker.judge(sentence, context, turn.passages)
+        checker = replace(self._checker, outage=turn.outage) if turn.outage else self._checker
+        status, claims = checker.judge(sentence, context, turn.passages)
         failed = [claim for claim in claims if claim.status == "unsupported"]
         search = self._repair(sentence, failed, turn) if failed else None
         return Review(status, claims, search, rewrite=True)

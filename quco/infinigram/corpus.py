@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.errors import Outage, QuCoError
 from kb_adapter.words import words
 
 #: A phrase, or several spellings of it, any of which counts.
@@ -13,7 +13,7 @@ Term = str | Sequence[str]
 Phrases = dict[tuple[str, ...], str]
 
 
-class CorpusUnavailable(QuCoError):
+class CorpusUnavailable(Outage):
     """The corpus cannot answer now. This says nothing about the count."""
 
 

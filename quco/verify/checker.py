@@ -33,6 +33,8 @@ class Checker:
     verifier: Verifier
     corpus: Corpus | None  # where entities are counted
     known: KnownNames
+    refuses: bool = False  # whether an outage is an error, and not a verdict
+    outage: str = ""  # of the knowledge base, which may hold what the other sources lack
 
     def entities(self, question: str, history: Sequence[str] = ()) -> tuple[Entity, ...]:
         return tuple(self._each(self._counted, self._topics(question, history)))
@@ -99,6 +101,8 @@ class Checker:
         try:
             return Entity(name=name, count=self.corpus.count(name).value if self.corpus else None)
         except CorpusUnavailable as error:
+            if self.refuses:
+                raise
             _warn(error)
             return Entity(name=name, count=None)
 
@@ -106,9 +110,14 @@ class Checker:
         self, triple: Triple, context: Context, passages: Sequence[Passage]
     ) -> Claim | None:
         try:
-            return self.verifier.verdict(triple, context, passages)
+            claim = self.verifier.verdict(triple, context, passages)
         except CorpusUnavailable as error:
+            if self.refuses:
+                raise
             return claim_of(triple, "unknown", str(error))
+        if self.outage and claim and claim.status != "supported" and not claim.snippet:
+            return claim_of(triple, "unknown", self.outage)
+        return claim
 
     def _each(self, look_up: Callable[[U], T], items: Sequence[U]) -> list[T]:
         return side_by_side(look_up, items) if is_remote(self.corpus) else [*map(look_up, items)]

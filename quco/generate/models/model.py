@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+from kb_adapter import Passage
 from kb_adapter.errors import QuCoError
 from quco.concurrency import Cancellation
 from quco.generate.prompt import Message
@@ -20,6 +21,7 @@ class Request:
     max_tokens: int = 1024
     temperature: float = 0.0
     cancellation: Cancellation = field(default_factory=Cancellation)
+    passages: Sequence[Passage] = ()  # those that are quoted in `messages`
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Chunk:
     tokens: int = 1
     prompt_tokens: int | None = None  # on any one chunk, if known
     finish_reason: str | None = None
+    aside: object = None  # becomes an `Aside` event
 
 
 @runtime_checkable

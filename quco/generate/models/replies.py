@@ -1,41 +1,77 @@
 """Reads what OpenAI-compatible servers send: event streams, and errors in all their shapes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import requests
-
 MAX_EVENT_BYTES = 16_000_000
+_MAX_ERROR_BYTES = 1 << 16
 _MAX_MESSAGE_CHARS = 300
 
 
-def events_in(response: requests.Response) -> Iterator[dict[str, Any]]:
+class Fault(ValueError):
+    """An error that the server itself reported. `fields` are its `code`, `type` and the like."""
+
+    def __init__(self, error: Any) -> None:
+        self.fields: dict[str, Any] = {}
+        # Servers nest the text under `error`, `message` or `detail`.
+        while isinstance(error, dict) and (keys := {"error", "message", "detail"} & error.keys()):
+            self.fields = error
+            error = error[min(keys, key=lambda key: (not error[key], key != "message"))]
+        self.message = str(error)
+        super().__init__(" ".join(self.message.split())[:_MAX_MESSAGE_CHARS])
+
+
+def events_in(content: Iterable[bytes], content_type: str) -> Iterator[dict[str, Any]]:
     """The JSON events of a stream, with `{}` for a heartbeat. Raises ValueError on an error."""
-    if "json" in response.headers.get("Content-Type", ""):  # the server does not stream
-        yield _event(response.raw.read(MAX_EVENT_BYTES, decode_content=True))
+    if "json" in content_type:  # the server does not stream
+        yield _event(_start_of(content, MAX_EVENT_BYTES))
         return
-    for line in _lines(response):
+    for line in _lines(content):
         name, _, data = line.partition(b":")
         if name == b"data" and data.strip() == b"[DONE]":
             return
         if name == b"error":  # older llama.cpp
-            raise ValueError(_message(_event(data)))
-        yield _event(data) if name == b"data" and data.strip() else {}
+            raise Fault(_event(data))
+        if line.strip():
+            yield _event(data) if name == b"data" and data.strip() else {}
 
 
-def error_message(response: requests.Response) -> str:
-    body = response.raw.read(1 << 16, decode_content=True).decode(errors="replace")
+def fault_in(content: Iterable[bytes], otherwise: str) -> Fault:
+    """Of a reply with an error status."""
+    body = _start_of(content, _MAX_ERROR_BYTES).decode(errors="replace")
     try:
-        return _message(json.loads(body))
+        return Fault(json.loads(body))
     except (ValueError, RecursionError):
-        return _message(body if body.strip() and "<html" not in body.lower() else response.reason)
+        return Fault(body if body.strip() and "<html" not in body.lower() else otherwise)
 
 
-def _lines(response: requests.Response) -> Iterator[bytes]:
+def models_in(content: Iterable[bytes]) -> list[dict[str, Any]]:
+    """Of a model list, which is optional."""
+    try:
+        return [m for m in _event(_start_of(content, MAX_EVENT_BYTES))["data"] if m.get("id")]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return []
+
+
+def tokens_in(text: str) -> int:
+    """Until usage comes, if it ever does, a chunk is at least a token and so is each word."""
+    return max(len(text.split()), 1) if text else 0
+
+
+def _start_of(content: Iterable[bytes], size: int) -> bytes:
+    start = bytearray()
+    for data in content:
+        start += data
+        if len(start) >= size:
+            break
+    return bytes(start)
+
+
+def _lines(content: Iterable[bytes]) -> Iterator[bytes]:
     """Split before decoding: a character may straddle two reads, but never two lines."""
     pending = bytearray()
-    while data := response.raw.read1(1 << 16, decode_content=True):
+    for data in content:
         *ends, rest = data.split(b"\n")
         for end in ends:
             yield bytes(pending) + end
@@ -53,13 +89,6 @@ def _event(data: bytes) -> dict[str, Any]:
         event = None
     if not isinstance(event, dict):
         raise ValueError("an event is not a JSON object")
-    if event.get("error") or event.get("object") == "error":
-        raise ValueError(_message(event))
+    if event.get("error") or "error" in (event.get("object"), event.get("type")):
+        raise Fault(event)
     return event
-
-
-def _message(error: Any) -> str:
-    """Servers nest the text under `error`, `message` or `detail`."""
-    while isinstance(error, dict) and (keys := {"error", "message", "detail"} & error.keys()):
-        error = error[min(keys, key=lambda key: (not error[key], key != "message"))]
-    return " ".join(str(error).split())[:_MAX_MESSAGE_CHARS]

@@ -1,0 +1,63 @@
+"""Who may use the server."""
+
+import base64
+import hashlib
+import hmac
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from quco.proxy.errors import ApiError
+
+
+class Access:
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._digests = [_digest(key) for key in keys]
+        self.has_keys = bool(self._digests)
+
+    def check(self, headers: Mapping[str, str], *, is_page: bool) -> None:
+        if self.has_keys:
+            offered = _digest(_key_in(headers.get("authorization", "")))
+            if not any([hmac.compare_digest(offered, digest) for digest in self._digests]):  # noqa: C419
+                # A browser asks for a password, and then sends it with the page's requests.
+                challenge = {"www-authenticate": 'Basic realm="QuCo"' if is_page else "Bearer"}
+                message = "a valid key of this proxy is needed"
+                raise ApiError(401, message, "invalid_api_key", headers=challenge)
+        if self._is_from_another_site(headers):
+            raise ApiError(403, "pages of other sites may not use this proxy", "foreign_origin")
+
+    def _is_from_another_site(self, headers: Mapping[str, str]) -> bool:
+        """Any page can make a browser post to loopback, or point its own name there."""
+        origin, host = headers.get("origin", ""), headers.get("host", "")
+        if not origin.startswith(("http", "null")):
+            return False
+        is_own = (
+            origin.partition("://")[2] == host or headers.get("sec-fetch-site") == "same-origin"
+        )
+        return not (is_own and (self.has_keys or _cannot_be_rebound(host)))
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _cannot_be_rebound(host: str) -> bool:
+    with suppress(ValueError):
+        name = urlsplit(f"//{host}").hostname or ""
+        return name.rpartition(".")[2] == "localhost" or bool(ip_address(name))
+    return False
+
+
+def _key_in(authorization: str) -> str:
+    scheme, _, value = authorization.strip().partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(value).decode().partition(":")[2]
+    return value.strip() if scheme.lower() == "bearer" else ""
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="replace")).digest()

@@ -1,0 +1,80 @@
+"""Reads a request's JSON, and the options under its `quco` key."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from quco.proxy.errors import ApiError
+from quco.settings import Settings
+
+MAX_DEPTH = 64
+
+Json = dict[str, Any]
+
+
+class _Options(BaseModel):
+    """All that a request may change. Nothing here names a path or a URL."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    check: bool = True
+    trace: bool = False
+    entity_threshold: int | None = Field(None, ge=0)
+    cooccurrence_threshold: int | None = Field(None, ge=1)
+    window: int | None = Field(None, ge=1, le=100_000)
+    on_unsupported: Literal["flag", "hedge", "drop"] | None = None
+    top_k: int | None = Field(None, ge=1, le=20)
+    max_passages: int | None = Field(None, ge=1, le=20)
+    max_repairs: int | None = Field(None, ge=0, le=10)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    check: bool
+    trace: bool
+    settings: Settings
+
+
+def parsed(content: bytes) -> Json:
+    too_deep = ApiError(413, f"the body is nested over {MAX_DEPTH} deep", "request_too_deep")
+    try:
+        body = json.loads(content)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise ApiError(400, f"the body is not valid JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise ApiError(400, "the body must be a JSON object")
+    level: list[Any] = [body]
+    for _ in range(MAX_DEPTH):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [x for items in inner for x in items if isinstance(x, dict | list)]):
+            return body
+    raise too_deep
+
+
+def take_wishes(body: Json, settings: Settings) -> Wishes:
+    """Removes the `quco` key, which an upstream may refuse."""
+    if (given := body.pop("quco", None)) is None:
+        return Wishes(True, False, settings)
+    try:
+        options = _Options.model_validate({"check": given} if isinstance(given, bool) else given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name, problem = ".".join(map(str, ("quco", *first["loc"]))), first["msg"]
+        if first["type"] == "extra_forbidden":
+            problem = f"a request may only set {', '.join(_Options.model_fields)}"
+        raise ApiError(400, f"{name}: {problem}", param=name) from None
+    changes = options.model_dump(exclude={"check", "trace"}, exclude_none=True)
+    return Wishes(options.check, options.trace, settings.model_copy(update=changes))
+
+
+def encoded(value: object) -> bytes:
+    """As ASCII, because some clients take Unicode's line separators for the end of an event."""
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def readable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()

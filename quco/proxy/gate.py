@@ -1,0 +1,74 @@
+"""What every request passes first: access, the limit on concurrency, and the record of it."""
+
+import logging
+import time
+import traceback
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from quco.proxy.access import Access
+from quco.proxy.bodies import Json, encoded
+from quco.proxy.errors import ApiError
+from quco.proxy.monitoring import Monitor
+
+log = logging.getLogger(__name__)
+
+
+def error_response(error: ApiError) -> Response:
+    return Response(encoded(error.body()), error.status, error.headers, "application/json")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access, monitor: Monitor, max_requests: int) -> None:
+        self._app, self._access, self._monitor = app, access, monitor
+        self._max_requests, self._active = max_requests, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.perf_counter(), 0
+        notes: Json = scope.setdefault("quco", {})
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._admit(scope, receive, noting)
+        except ClientDisconnect:
+            status = 499
+        except ApiError as error:
+            await error_response(error)(scope, receive, noting)
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            log.error("%s in %s, line %s", type(error).__name__, where.name, where.lineno)
+            notes["failure"] = 500
+            if not status:  # otherwise the server breaks the connection, which no client overlooks
+                await error_response(ApiError(500, "the proxy failed"))(scope, receive, noting)
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            self._monitor.record(route, status or 499, time.perf_counter() - started, notes)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"]
+        if path != "/health":
+            self._access.check(Headers(scope=scope), is_page=path == "/")
+        if not path.startswith("/v1/"):
+            return await self._app(scope, receive, send)
+        if self._active >= self._max_requests:
+            message = f"the proxy is at its limit of {self._max_requests} requests at once"
+            raise ApiError(
+                429,
+                message,
+                "too_many_requests",
+                kind="rate_limit_error",
+                headers={"retry-after": "1"},
+            )
+        self._active += 1
+        try:
+            with self._monitor.active.track_inprogress():
+                return await self._app(scope, receive, send)
+        finally:
+            self._active -= 1
