@@ -58,7 +58,14 @@ class Upstream:
     def stream(self, request: Request) -> Generator[Chunk]:
         """Stops at a tool call, which must not go out before the text is known to stand."""
         self.close()
-        parts = self._parts = self._accounted(request)
+        self._parts = self._accounted(request)
+        try:
+            yield from self._chunks(self._parts, request)
+        finally:
+            if not self._held:
+                self.close()
+
+    def _chunks(self, parts: Iterator[Part | Started], request: Request) -> Iterator[Chunk]:
         counted, thoughts, has_text = 0, [], False
         for part in parts:
             if isinstance(part, Started):
