@@ -1,12 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-QUESTION ?= When was the team that runs the build cache founded?
+ifndef QUESTION
+QUESTION := When was Team Marlin founded?
+# The model first answers from memory, so that there is something to repair.
+FLAGS := --entity-threshold 0
+endif
 
 .PHONY: demo test lint spacy-models
 
 demo: $(VENV)/.installed
-	@$(BIN)/quco ask "$$QUESTION" --kb examples/kb
+	@$(BIN)/quco ask "$$QUESTION" --kb examples/kb $(FLAGS)
 export QUESTION
 
 test: $(VENV)/.installed

@@ -15,7 +15,7 @@ from quco.extract import Extractor
 from quco.extract.names import KnownNames
 from quco.generate import Event, Model, Policy
 from quco.generate.loop import Loop
-from quco.generate.presets import DefaultPolicy, PaperPolicy
+from quco.generate.presets import preset_for
 from quco.generate.prompt import Message
 from quco.infinigram import Corpus
 from quco.infinigram.wiki import corpus_of
@@ -55,8 +55,7 @@ class Guard:
         settings: Settings,
         cancellation: Cancellation,
     ) -> Generator[Event]:
-        preset = DefaultPolicy if settings.preset == "default" else PaperPolicy
-        policy = self._policy or preset(self.checker(settings), settings.entity_threshold)
+        policy = self._policy or preset_for(self.checker(settings), settings)
         return Loop(model, policy, self.kb, settings).run(messages, cancellation)
 
     def checker(self, settings: Settings) -> Checker:

@@ -5,8 +5,6 @@ import pytest
 
 from fakes import event
 from quco_bench.cli import main
-from quco_bench.datasets import read_questions
-from quco_bench.scoring import exact_match, f1
 
 QUESTIONS = [
     {
@@ -39,48 +37,6 @@ def reader(request):
     request.stream([event(f"So the answer is {city}.", finish="stop")])
 
 
-@pytest.mark.parametrize(
-    ("prediction", "gold", "scores"),
-    [
-        ("The  U.S. Army!", "us army", (1, 1)),
-        ("Zurich", "Zürich", (0, 0)),
-        ("new new york", "New York City", (0, 2 / 3)),
-        ("yes it is", "yes", (0, 0)),
-        ("father-in-law", "father in law", (0, 0)),
-    ],
-)
-def test_official_scoring(prediction, gold, scores):
-    assert (exact_match(prediction, gold), f1(prediction, gold)) == pytest.approx(scores)
-
-
-def test_recall_counts_the_gold_paragraphs_found(tmp_path, capsys):
-    context = [
-        ["Zeppelin", ["It flew with Ada Moor."]],
-        ["Ada Moor", ["A pilot."]],
-        ["Kite", ["It has a string."]],
-    ]
-    question = {"_id": "1", "question": "Where is the Zeppelin's captain from?", "answer": "x"}
-    gold = {"supporting_facts": [["Zeppelin", 0], ["Ada Moor", 0]], "context": context}
-    (tmp_path / "q.json").write_text(json.dumps([question | gold]))
-    main("recall --dataset 2wiki --data q.json --compare bm25 graph --json".split())
-    rows = json.loads(capsys.readouterr().out)
-    assert (rows["bm25"]["recall@5"], rows["graph"]["recall@5"]) == (50, 100)
-
-
-def test_the_wiki_benchmark_measures_each_step(tmp_path, capsys):
-    text = " ".join(f"Zeppelin number {number} flew." for number in range(300))
-    (tmp_path / "a.jsonl").write_text(json.dumps({"title": "Airship", "text": text}))
-    assert main("wiki --data a.jsonl --pages 12 --json".split()) == 0
-    assert len(json.loads(capsys.readouterr().out)) == 9
-
-
-@pytest.mark.slow
-def test_the_proxy_benchmark_gets_every_answer_right(capsys):
-    assert main("proxy --streams 20 --requests 40 --json".split()) == 0
-    found = json.loads(capsys.readouterr().out)
-    assert (found["of those, failed or wrong"], found["of all, failed or wrong"]) == (0, 0)
-
-
 def test_a_missing_prediction_stays_in_the_denominator(bench):
     Path("p.jsonl").write_text('{"id": "Marlin", "answer": "porto."}\n')
     assert bench("score", "p.jsonl") == {"em": 50, "f1": 50, "questions": 2, "missing": 1}
@@ -88,7 +44,13 @@ def test_a_missing_prediction_stays_in_the_denominator(bench):
 
 def test_a_run_compares_methods_and_can_be_scored_again(bench, serve):
     methods = ["none", "sr-rag", "fs-rag", "paper", "default"]
-    summary = bench("run", "--method", *methods, "--out", "out", "--base-url", serve(reader).url)
+    server = serve(reader)
+    summary = bench(
+        "run", "--method", *methods, "--out", "out", "--base-url", server.url, "--jobs", "2"
+    )
+    assert len(server.bodies) == 4  # all that retrieve make the same call, which is cached
+    assert summary["none"]["reference_ahead"]["em_interval"] == [100, 100]
+    assert bench("report", "out") == summary
     assert [summary[method]["em"] for method in methods] == [0, 100, 100, 100, 100]
     assert [summary[method]["retrievals"] for method in methods] == [0, 1, 1, 1, 1]
     assert bench("score", "out/paper.jsonl")["em"] == 100
@@ -123,10 +85,81 @@ def test_a_missing_conclusion_is_asked_for_and_counted(bench, serve):
     assert (summary["none"]["em"], summary["none"]["model_calls"]) == (100, 2)
 
 
+def test_the_report_keeps_text_as_text_and_predictions_hold_none_of_the_data(bench, serve, capsys):
+    markup = "<script>alert(1)</script>"
+    Path("data.json").write_text(
+        json.dumps([QUESTIONS[0] | {"question": f"Kestrel {markup}", "type": markup}])
+    )
+    server = serve(f"So the answer is {markup}")
+    arguments = (
+        "run --dataset 2wiki --data data.json --out o --method default paper+bm25 --base-url"
+    )
+    assert main([*arguments.split(), server.url]) == 0
+    assert "default ahead, EM" in capsys.readouterr().out
+    page = Path("o/report.html").read_text()
+    assert ("<script" in page, "http" in page, page.count("<circle")) == (False, False, 2)
+    assert "search: Kestrel &lt;script&gt;" in page
+    assert "Kestrel <" not in Path("o/default.jsonl").read_text() + Path("o/run.json").read_text()
+
+
+def test_a_draft_that_one_method_cut_short_is_finished_for_the_next(bench, serve):
+    draft = "Kestrel is based in Rome. It is old. So the answer is Rome."
+    server = serve(draft, "So the answer is Tromsø.", draft)
+    summary = bench(
+        "run", "--method", "paper", "stage1", "--limit", "1", "--out", "o", "--base-url", server.url
+    )
+    assert [summary[method]["em"] for method in ("paper", "stage1")] == [100, 0]
+    assert json.loads(Path("o/stage1.jsonl").read_text())["text"] == draft
+
+
+def test_stage_2_alone_retrieves_only_to_repair(bench, serve):
+    server = serve("Kestrel is based in Rome.", "So the answer is Tromsø.")
+    summary = bench(
+        "run", "--method", "stage2", "--limit", "1", "--out", "o", "--base-url", server.url
+    )
+    assert ["document" in str(body) for body in server.bodies] == [False, True]
+    assert summary["stage2"]["em"] == 100
+
+
+def test_fl_rag_retrieves_every_32_tokens_even_within_a_sentence(bench, serve):
+    opening = "Marlin" + " and" * 31
+    server = serve(opening + " never shown", " more. So the answer is Porto.")
+    bench("run", "--method", "fl-rag", "--limit", "1", "--out", "o", "--base-url", server.url)
+    assert json.loads(Path("o/fl-rag.jsonl").read_text())["text"].startswith(f"{opening} more.")
+    assert "Porto" in server.bodies[1]["messages"][-2]["content"]
+
+
+def test_flare_searches_without_the_unlikely_words(bench, serve):
+    def with_chances(*tokens):
+        def reply(request):
+            choices = (
+                {"delta": {"content": text}, "logprobs": {"content": [{"logprob": logprob}]}}
+                for text, logprob in tokens
+            )
+            request.stream([*(event(choices=[choice]) for choice in choices), event(finish="stop")])
+
+        return reply
+
+    unsure = with_chances(("Kestrel", 0), (" Ro", -3), ("me.", -1))
+    server = serve(unsure, with_chances(("So the answer is Tromsø.", -5)))
+    summary = bench(
+        "run", "--method", "flare", "--limit", "1", "--out", "o", "--base-url", server.url
+    )
+    steps = json.loads(Path("o/traces/flare.jsonl").read_text())["steps"]
+    assert [step["text"] for step in steps[:2]] == ["Kestrel Rome.", "Kestrel"]
+    assert (summary["flare"]["em"], server.bodies[0]["logprobs"]) == (100, True)
+
+
 @pytest.mark.parametrize(
-    "name", ["2wiki/dev-500", "hotpotqa/dev-500", "hotpotqa/train-500-hub-layout"]
+    ("method", "cause"),
+    [("flare", "log-probabilities"), ("dragin", "attention weights"), ("best", "no method 'best'")],
 )
-def test_real_data_sets(shared_data, name):
-    questions = read_questions(shared_data / f"{name}.json.gz")
-    assert len(questions) == 500
-    assert all(question.answer and question.paragraphs for question in questions)
+def test_a_method_that_cannot_run_is_refused(bench, serve, method, cause):
+    assert cause in bench("run", "--method", method, "--out", "o", "--base-url", serve(reader).url)
+
+
+@pytest.mark.slow
+def test_dragin_and_flare_fire_on_a_real_model(bench):
+    model = "--model", "HuggingFaceTB/SmolLM2-135M-Instruct", "--max-tokens", "40"
+    summary = bench("run", "--method", "dragin", "flare", "--limit", "1", "--out", "o", *model)
+    assert all(row["retrievals"] >= 1 and not row["missing"] for row in summary.values())

@@ -136,3 +136,18 @@ def test_without_a_knowledge_base_sentences_are_flagged_but_not_repaired():
 def test_some_evidence_is_required():
     with pytest.raises(QuCoError, match="no evidence"):
         QuCo(Script(""))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "status"),
+    [
+        ("The database of the metrics service is backed up in Tallinn.", "supported"),
+        ("So the answer is Tallinn.", "supported"),
+        ("The database of the metrics service is backed up in Tromsø.", "unsupported"),
+        ("The metrics service is backed up in Tallinn.", "unsupported"),
+    ],
+)
+def test_a_description_may_stand_for_a_linked_page_in_the_prompt(sentence, status):
+    rag = QuCo(Script(sentence), kb=WIKI, max_repairs=0)
+    answer = rag.answer("Where is the database of the metrics service backed up?")
+    assert answer.sentences[0].status == status

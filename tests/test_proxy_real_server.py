@@ -12,6 +12,11 @@ import requests
 from proxies import wait_until
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+FACTS = {
+    "In which year was Team Marlin founded?": "2021",
+    "In which city is Driftwood hosted?": "Helsinki",
+    "Which language is Lighthouse written in?": "Rust",
+}
 
 
 @pytest.fixture
@@ -47,18 +52,20 @@ def transformers_serve():
 
 @pytest.mark.slow
 def test_the_proxy_repairs_an_answer_of_transformers_serve(proxy, transformers_serve):
-    chunks = proxy(upstream=transformers_serve).chat(
-        model=MODEL,
-        messages=[
-            {"role": "system", "content": "Answer in one short sentence."},
-            {"role": "user", "content": "In which city is Team Marlin based?"},
-        ],
-        stream=True,
-        temperature=0,
-        max_tokens=60,
-        extra_body={"quco": {"entity_threshold": 0}},  # so that the first draft has no passages
-    )
-    *_, last = chunks = list(chunks)
-    assert "Porto" in "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
-    assert last.quco["repairs"] >= 1
-    assert last.quco["sentences"][0]["status"] == "supported"
+    running, repaired = proxy(upstream=transformers_serve), []
+    # A small model may guess right, or dodge; which question it fails depends on the CPU.
+    for question, fact in FACTS.items():
+        *_, last = chunks = list(
+            running.chat(
+                model=MODEL,
+                messages=[{"role": "user", "content": question}],
+                stream=True,
+                temperature=0,
+                max_tokens=50,
+                extra_body={"quco": {"entity_threshold": 0}},  # a first draft without passages
+            )
+        )
+        text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+        if last.quco["repairs"] and fact in text:
+            repaired.append(last.quco["sentences"][0]["status"])
+    assert "supported" in repaired

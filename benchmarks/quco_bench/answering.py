@@ -1,51 +1,115 @@
 """Answers one question with one method, and records what that took."""
 
-import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
-from quco import Answer, QuCo, QuCoError
+from kb_adapter.errors import QuCoError
+from kb_adapter.json_cache import JsonCache
+from quco import Answer, Settings
+from quco.concurrency import Cancellation
 from quco.extract.sentences import split_sentences
-from quco.generate import Model, Request
+from quco.generate import (
+    Dropped,
+    Event,
+    Finished,
+    Model,
+    Policy,
+    Rejected,
+    Released,
+    Request,
+    Retrieved,
+)
+from quco.generate.loop import Loop
+from quco.generate.presets import preset_for
 from quco.generate.prompt import Message
-from quco_bench.datasets import Question
+from quco.guard import Guard
+from quco_bench import baselines
+from quco_bench.calls import CachedModel, Clock, TimedPolicy, TimedRetriever, WatchedModel
+from quco_bench.datasets import Dataset
+from quco_bench.methods import Method
 from quco_bench.prompt import CONCLUSION, messages_for, short_answer
+from quco_bench.questions import Question
 
-_CONCLUSION_TOKENS = 24
+Line = dict[str, Any]
+
+_CONCLUSION_TOKENS, _SPAN_TOKENS = 24, 32
 
 
 @dataclass(frozen=True)
 class Answerer:
-    rag: QuCo
+    method: Method
+    dataset: Dataset
+    settings: Settings
+    guard: Guard
     model: Model
+    cache: JsonCache
 
-    def predict(self, question: Question) -> dict[str, Any]:
-        """A line of the predictions file. It holds no text of the data set."""
-        started, messages = time.perf_counter(), messages_for(question.text)
+    def __post_init__(self) -> None:
+        if self.method.kind == "dragin" and not hasattr(self.model, "attention"):
+            raise baselines.Unsupported(
+                "dragin needs attention weights, so a Transformers model without --base-url"
+            )
+
+    def predict(self, question: Question, cancellation: Cancellation) -> tuple[Line, Line]:
+        """A prediction, which holds no text of the data set, and its trace, which does."""
+        settings, kind, clock = self.settings, self.method.kind, Clock()
+        identity = settings.model_dump(include={"model", "base_url", "backend", "continuation"})
+        cached = CachedModel(self.model, self.cache, identity, clock)
+        model = WatchedModel(cached, kind in ("flare", "dragin"), _SPAN_TOKENS * (kind == "fl-rag"))
+        retriever = self.guard.kb and TimedRetriever(self.guard.kb, clock)
+        messages = messages_for(question.text + self.dataset.request)
         try:
-            reply = self.rag.answer(messages)
-            answer = _first_answer(reply.text)
+            loop = Loop(model, TimedPolicy(self._policy(model), clock), retriever, settings)
+            events = list(loop.run(messages, cancellation))
+            (reply,) = (event.answer for event in events if isinstance(event, Finished))
+            answer = reply.text.strip() if self.dataset.is_long_form else _first_answer(reply.text)
             forced_tokens = 0
             if forced := answer is None:
-                answer, forced_tokens = self._conclude(messages, reply)
+                answer, forced_tokens = self._conclude(cached, messages, reply)
+            counted = self.guard.checker(settings).entities(question.text)
+        except baselines.Unsupported:
+            raise
         except QuCoError as error:
-            return {"id": question.id, "answer": None, "error": str(error)}
-        return {
+            return {"id": question.id, "answer": None, "error": str(error)}, {}
+        counts = [entity.count for entity in counted if entity.count is not None]
+        prediction = {
             "id": question.id,
             "answer": answer,
             "text": reply.text,
             "rejected": [draft.text for draft in reply.rejected],
+            "entity_count": round(fmean(counts), 1) if counts else None,
             "retrievals": len(reply.retrievals),
             "model_calls": reply.usage.model_calls + forced,
+            "prompt_tokens": reply.usage.prompt_tokens,
             "tokens": reply.usage.completion_tokens + forced_tokens,
-            "seconds": round(time.perf_counter() - started, 2),
+            "seconds": {part: round(seconds, 4) for part, seconds in clock.seconds.items()},
         }
+        return prediction, {"id": question.id, "steps": list(_steps(events))}
 
-    def _conclude(self, messages: list[Message], reply: Answer) -> tuple[str, int]:
+    def _policy(self, model: WatchedModel) -> Policy:
+        match self.method.kind:
+            case "none":
+                return baselines.NoRetrieval()
+            case "sr-rag":
+                return baselines.RetrieveOnce()
+            case "fs-rag":
+                return baselines.RetrieveEverySentence()
+            case "fl-rag":
+                return baselines.RetrieveEverySpan(model)
+            case "flare":  # with the paper's values for OLMo, as is DRAGIN
+                return baselines.Flare(model, 0.08 if self.dataset.name == "hotpotqa" else 0.1)
+            case "dragin":
+                threshold, words = (1.3, 35) if self.dataset.name == "hotpotqa" else (1.0, 25)
+                return baselines.Dragin(model, self.model.attention, threshold, words)  # type: ignore[attr-defined]
+        return preset_for(self.guard.checker(self.settings), self.settings)
+
+    def _conclude(self, model: Model, messages: list[Message], reply: Answer) -> tuple[str, int]:
         """Make a model that gave no short answer draw one from its own reasoning."""
         prefix = f"{reply.text.strip()} {CONCLUSION}".lstrip()
-        request = Request(messages, prefix, _CONCLUSION_TOKENS, self.rag.settings.temperature)
-        chunks = list(self.model.stream(request))
+        request = Request(messages, prefix, _CONCLUSION_TOKENS, self.settings.temperature)
+        chunks = list(model.stream(request))
         text = "".join(chunk.text for chunk in chunks)
         answer = _first_answer(text) or _first_answer(f"{CONCLUSION} {text.strip()}")
         return answer or "", sum(chunk.tokens for chunk in chunks)
@@ -53,3 +117,16 @@ class Answerer:
 
 def _first_answer(text: str) -> str | None:
     return next(filter(None, (short_answer(piece.text) for piece in split_sentences(text))), None)
+
+
+def _steps(events: list[Event]) -> Iterator[Line]:
+    for event in events:
+        match event:
+            case Retrieved(retrieval):
+                titles = " · ".join(passage.title or passage.id for passage in retrieval.passages)
+                yield {"kind": "search", "text": retrieval.query, "detail": titles or "nothing"}
+            case Rejected(sentence) | Dropped(sentence) | Released(_, sentence):
+                kind = sentence.status if isinstance(event, Released) else "rejected"
+                doubts = (c for c in sentence.claims if c.status != "supported")
+                detail = "; ".join(f"{c.head} → {c.tail}: {c.reason}" for c in doubts)
+                yield {"kind": kind, "text": sentence.text, "detail": detail}

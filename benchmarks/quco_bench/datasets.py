@@ -1,77 +1,60 @@
-"""Reads 2WikiMultihopQA and HotpotQA, in the official and the Hugging Face layout."""
+"""The data sets by name: where each is on the hub, what is asked for, and how it is scored."""
 
-import hashlib
-import json
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.records import Record, read_records
-from kb_adapter.storage import cache_home, cached_folder
+from kb_adapter.errors import QuCoError, needs_extra
+from quco_bench import scoring
+from quco_bench.questions import Question
+
+_FLASH_RAG = "RUC-NLPIR/FlashRAG_datasets"
 
 
 @dataclass(frozen=True)
-class Question:
-    id: str
-    text: str
-    answer: str
-    paragraphs: tuple[tuple[str, str], ...]  # title and text
-    triples: tuple[tuple[str, ...], ...] = ()  # 2Wiki's gold evidence
-    gold_titles: tuple[str, ...] = ()  # of the paragraphs that hold the answer
+class Dataset:
+    name: str
+    hub: tuple[str, str] | None  # a repository, and a pattern for its file
+    score: Callable[[str, Question], scoring.Scores] = scoring.short_answer
+    request: str = ""  # follows each question, for every method alike
+    is_long_form: bool = False
+
+    def download(self) -> Path:
+        if not self.hub:
+            raise QuCoError("name your questions with --data")
+        with needs_extra("bench", "Downloading a data set"):
+            from huggingface_hub import snapshot_download
+        repository, pattern = self.hub
+        try:
+            folder = snapshot_download(repository, repo_type="dataset", allow_patterns=[pattern])
+            return min(path for path in Path(folder).rglob("*") if path.match(pattern))
+        except Exception as error:  # the library's errors have no common class
+            raise QuCoError(
+                f"cannot download {pattern} of {repository} ({type(error).__name__}); "
+                "name a copy with --data"
+            ) from error
 
 
-def read_questions(path: Path) -> list[Question]:
-    questions: dict[str, Question] = {}
-    for record in read_records(path):
-        question = Question(
-            record.text("_id", "id"),
-            record.text("question"),
-            record.text("answer"),
-            _paragraphs(record),
-            tuple(tuple(map(str, triple)) for triple in record.fields.get("evidences") or ()),
-            _gold_titles(record),
-        )
-        if questions.setdefault(question.id, question) is not question:
-            raise record.error(f"a second question with the id {question.id}")
-    if not questions:
-        raise QuCoError(f"{path}: holds no questions")
-    return list(questions.values())
-
-
-def pooled(paragraphs: Iterable[tuple[str, str]]) -> Path:
-    """A passages file in the cache that holds each titled paragraph once."""
-    records = ({"title": title, "text": text} for title, text in dict.fromkeys(paragraphs))
-    lines = "".join(json.dumps(record) + "\n" for record in records)
-    if not lines:
-        raise QuCoError("the data comes without paragraphs, so name a --kb")
-    shelf, name = cache_home() / "pools" / digest(lines), "paragraphs.jsonl"
-    return cached_folder(shelf, "1", lambda folder: (folder / name).write_text(lines)) / name
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _gold_titles(record: Record) -> tuple[str, ...]:
-    facts = record.fields.get("supporting_facts") or []
-    try:
-        titles = facts["title"] if isinstance(facts, dict) else [title for title, _ in facts]
-        return tuple(dict.fromkeys(title.strip() for title in titles))
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise record.error("'supporting_facts' must pair titles with sentence numbers") from None
-
-
-def _paragraphs(record: Record) -> tuple[tuple[str, str], ...]:
-    context = record.fields.get("context") or []
-    try:
-        if isinstance(context, dict):
-            context = zip(
-                context["title"], context.get("sentences") or context["content"], strict=True
-            )
-        return tuple(
-            (title.strip(), " ".join(sentence.strip() for sentence in sentences))
-            for title, sentences in context
-        )
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise record.error("'context' must pair titles with lists of sentences") from None
+DATASETS = {
+    dataset.name: dataset
+    for dataset in (
+        Dataset("2wiki", (_FLASH_RAG, "2wikimultihopqa/dev.jsonl")),
+        Dataset("hotpotqa", (_FLASH_RAG, "hotpotqa/dev.jsonl")),
+        Dataset("popqa", (_FLASH_RAG, "popqa/test.jsonl"), scoring.popqa),
+        Dataset("triviaqa", (_FLASH_RAG, "triviaqa/test.jsonl"), scoring.triviaqa),
+        Dataset(
+            "pubmedqa",
+            ("qiaojin/PubMedQA", "pqa_labeled/*.parquet"),
+            scoring.pubmedqa,
+            request=" (Conclude with yes, no or maybe.)",
+        ),
+        Dataset(
+            "asqa",
+            ("din0s/asqa", "*dev*.parquet"),
+            scoring.asqa,
+            request=" (It may have several meanings; answer each of them.)",
+            is_long_form=True,
+        ),
+        Dataset("custom", None),
+    )
+}

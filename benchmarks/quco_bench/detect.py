@@ -7,8 +7,8 @@ from typing import Any
 
 from quco import QuCo
 from quco.cli.progress import progress_bar
-from quco_bench.datasets import pooled
 from quco_bench.detect_cases import Case, Suite
+from quco_bench.pools import pooled
 
 _CHECKS: dict[str, dict[str, Any]] = {
     "default": {"preset": "default"},

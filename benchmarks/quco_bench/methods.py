@@ -1,29 +1,46 @@
-"""The baselines, as policies on the product's own loop."""
+"""The methods by name. `paper+bm25` is `paper` with another retriever."""
 
-from quco.generate import Opening, Policy, Review, Search, Turn
+from dataclasses import dataclass
+from typing import Any
 
+from kb_adapter.errors import QuCoError
 
-class NoRetrieval:
-    def start(self, turn: Turn) -> Opening:
-        return Opening()
+RETRIEVERS = "bm25", "graph", "dense", "hybrid"
 
-    def review(self, sentence: str, turn: Turn) -> Review:
-        return Review()
-
-
-class RetrieveOnce(NoRetrieval):
-    def start(self, turn: Turn) -> Opening:
-        return Opening(search=Search((turn.question,), "every question"))
-
-
-class RetrieveEverySentence(RetrieveOnce):
-    def review(self, sentence: str, turn: Turn) -> Review:
-        return Review(search=Search((sentence,), "every sentence"))
-
-
-#: Every other method is one of QuCo's presets.
-BASELINES: dict[str, Policy] = {
-    "none": NoRetrieval(),
-    "sr-rag": RetrieveOnce(),
-    "fs-rag": RetrieveEverySentence(),
+# What each changes in the settings. Those without a preset are baselines.
+_SETTINGS: dict[str, dict[str, Any]] = {
+    **{name: {} for name in ("none", "sr-rag", "fs-rag", "fl-rag", "flare", "dragin")},
+    "paper": {"preset": "paper"},
+    "stage1": {"preset": "paper", "max_repairs": 0},
+    "stage2": {"preset": "paper", "entity_threshold": 0},
+    "default": {"preset": "default"},
 }
+NAMES = tuple(_SETTINGS)
+_BY_KEY = {name.replace("-", ""): name for name in NAMES} | dict.fromkeys(
+    ("noretrieval", "worag"), "none"
+)
+
+
+@dataclass(frozen=True)
+class Method:
+    kind: str
+    retriever: str = ""
+
+    @classmethod
+    def named(cls, text: str) -> "Method":
+        kind, _, retriever = text.lower().partition("+")
+        key = "".join(filter(str.isalnum, kind)).removeprefix("quco").removesuffix("only")
+        if key not in _BY_KEY or retriever not in ("", *RETRIEVERS):
+            raise QuCoError(
+                f"no method '{text}': choose from {', '.join(NAMES)}, "
+                f"optionally with +{', +'.join(RETRIEVERS)}"
+            )
+        return cls(_BY_KEY[key], retriever)
+
+    @property
+    def name(self) -> str:
+        return "+".join(filter(None, (self.kind, self.retriever)))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return _SETTINGS[self.kind] | ({"retriever": self.retriever} if self.retriever else {})

@@ -2,23 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
 from kb_adapter.errors import QuCoError
-from kb_adapter.readers import read_pages
 from quco import Settings
 from quco.cli.progress import progress_bar
-from quco_bench.datasets import Question, pooled
-
-
-def pool_for(questions: Sequence[Question], distractors: Sequence[Path]) -> Path:
-    paragraphs = [paragraph for question in questions for paragraph in question.paragraphs]
-    # Another copy of a gold paragraph would give it two chances.
-    own = {title for title, _ in paragraphs}
-    pages = (page for path in distractors for page in read_pages(path) if page.title not in own)
-    return pooled([*paragraphs, *((page.title, page.sections[0].text) for page in pages)])
+from quco_bench.questions import Question
 
 
 def measure(

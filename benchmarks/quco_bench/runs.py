@@ -3,117 +3,137 @@
 import json
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from kb_adapter.errors import QuCoError
+from kb_adapter.json_cache import JsonCache
 from kb_adapter.records import read_records
 from kb_adapter.storage import write_atomically, writing_in
-from quco import QuCo, Settings
+from quco import Settings
+from quco.assembly import build_guard
 from quco.cli.progress import progress_bar
+from quco.concurrency import Cancellation
+from quco.generate import Request
 from quco.generate.models import open_model
-from quco_bench.answering import Answerer
-from quco_bench.datasets import Question, digest, pooled, read_questions
-from quco_bench.methods import BASELINES
+from quco.guard import Guard
+from quco_bench.answering import Answerer, Line
+from quco_bench.datasets import Dataset
+from quco_bench.methods import Method
+from quco_bench.pools import digest, pool_for
 from quco_bench.prompt import messages_for
-from quco_bench.scoring import score
+from quco_bench.questions import Question
 
 RUN_FORMAT = 1
 MAX_FAILURES_IN_A_ROW = 3
 
-_COSTS = ("retrievals", "model_calls", "tokens", "seconds")
+_CACHE_BYTES = 1_000_000_000
 # A resumed run may reach the same model in another way.
-_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset"} | {
-    "proxy_keys",
-    "max_requests",
-    "max_body_mb",
-    "heartbeat",
-}
-
-Summary = dict[str, dict[str, float]]
+_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset"}
+_OF_THE_PROXY = {"proxy_keys", "max_requests", "max_body_mb", "heartbeat"}
 
 
-def run(
-    data: Path, methods: Sequence[str], limit: int | None, out: Path, given: dict[str, Any]
-) -> Summary:
-    every_question = read_questions(data)
-    questions = every_question[:limit]
-    settings = Settings.load(**given)
-    place = settings.kb or pooled(p for q in every_question for p in q.paragraphs)
-    kb = Settings.load(**given | {"kb": place}).open_kb()
-    with writing_in(out):
-        _record_configuration(out / "run.json", every_question, settings)
-        model = open_model(None, settings)
-        summary = {}
-        for method in methods:
-            policy = BASELINES.get(method)
-            parts: dict[str, Any] = {"model": model, "kb": kb, "policy": policy}
-            answerer = Answerer(QuCo(**given | parts, preset=None if policy else method), model)
-            summary[method] = _summarise(
-                _predict(answerer, questions, out / f"{method}.jsonl"), questions
-            )
-        path = out / "summary.json"
-        earlier = json.loads(path.read_text()) if path.exists() else {}
-        _write_json(path, earlier | summary)
-    return summary
+@dataclass(frozen=True)
+class Run:
+    dataset: Dataset
+    questions: Sequence[Question]  # all of the file, whose paragraphs make the pool
+    out: Path
+    given: dict[str, Any]  # settings
+    distractors: Sequence[Path] = ()
+    cache: Path | None = None
+    jobs: int = 1
 
+    def answer(self, methods: Sequence[Method], limit: int | None) -> None:
+        given = {"on_outage": "refuse"} | self.given  # an outage is a failed question
+        settings = Settings.load(**given)
+        pool = None if settings.kb else pool_for(self.questions, self.distractors)
+        settings = Settings.load(**given | {"kb": settings.kb or pool})
 
-def _record_configuration(path: Path, questions: Sequence[Question], settings: Settings) -> None:
-    """Refuses to mix the answers of two configurations."""
-    configuration = {
-        "format": RUN_FORMAT,
-        "questions": digest(json.dumps([question.text for question in questions])),
-        "prompt": digest(json.dumps(messages_for(""))),
-        **settings.model_dump(mode="json", exclude=_NOT_RECORDED),
-    }
-    if not path.exists():
-        _write_json(path, configuration)
-        return
-    (earlier,) = (record.fields for record in read_records(path))
-    if changed := [name for name in earlier if earlier[name] != configuration.get(name)]:
-        if any(file.stat().st_size for file in path.parent.glob("*.jsonl")):
+        @cache
+        def guard_with(retriever: str) -> Guard:
+            return build_guard(settings.model_copy(update={"retriever": retriever}), lambda: model)
+
+        with writing_in(self.out):
+            self._record_configuration(settings, pool)
+            model = open_model(None, settings)
+            calls = JsonCache(self.cache or self.out / "cache", _CACHE_BYTES)
+            answerers = []  # all are made first, so that one that cannot run is refused at once
+            for method in methods:
+                own = settings.model_copy(update=method.settings)
+                answerers.append(
+                    Answerer(method, self.dataset, own, guard_with(own.retriever), model, calls)
+                )
+            for answerer in answerers:
+                self._predict(answerer, self.questions[:limit])
+
+    def _record_configuration(self, settings: Settings, pool: Path | None) -> None:
+        """Refuses to mix the answers of two configurations."""
+        path = self.out / "run.json"
+        configuration = {
+            "format": RUN_FORMAT,
+            "quco": version("quco-rag"),
+            "dataset": self.dataset.name,
+            "questions": digest(json.dumps([question.text for question in self.questions])),
+            "prompt": digest(json.dumps(messages_for(self.dataset.request))),
+            **settings.model_dump(mode="json", exclude=_NOT_RECORDED | _OF_THE_PROXY),
+            **({"kb": f"pool {digest(pool.read_text())}"} if pool else {}),
+        }
+        earlier = next(read_records(path)).fields if path.exists() else {}
+        changed = [name for name in earlier if earlier[name] != configuration.get(name)]
+        if changed and any(file.stat().st_size for file in self.out.glob("*.jsonl")):
             raise QuCoError(
-                f"{path.parent} holds a run with another {', '.join(changed)}; choose a new --out"
+                f"{self.out} holds a run with another {', '.join(changed)}; choose a new --out"
             )
-        _write_json(path, configuration)
+        write_atomically(path, json.dumps(configuration, indent=2).encode() + b"\n")
+
+    def _predict(self, answerer: Answerer, questions: Sequence[Question]) -> None:
+        name, cancellation = answerer.method.name, Cancellation()
+        paths = self.out / f"{name}.jsonl", self.out / "traces" / f"{name}.jsonl"
+        paths[1].parent.mkdir(exist_ok=True)
+        for path in filter(Path.exists, paths):
+            os.truncate(path, path.read_bytes().rfind(b"\n") + 1)  # a kill may leave half a line
+        done = {key for key, line in lines_of(paths[0]).items() if "error" not in line}
+        waiting = [question for question in questions if question.id not in done]
+        failures, pool = 0, ThreadPoolExecutor(self.jobs)
+        try:
+            with progress_bar(name, len(waiting)) as show:
+                results = pool.map(
+                    lambda question: answerer.predict(question, cancellation), waiting
+                )
+                for number, (prediction, trace) in enumerate(results, 1):
+                    for path, line in zip(paths[::-1], (trace, prediction), strict=True):
+                        with path.open("a") as file:
+                            file.write(json.dumps(line) + "\n" if line else "")
+                    failures = failures + 1 if "error" in prediction else 0
+                    # Questions that fail again and again are no sign that the model is gone.
+                    if failures in (MAX_FAILURES_IN_A_ROW, len(questions)) and not self._is_alive(
+                        answerer
+                    ):
+                        raise QuCoError(prediction["error"])
+                    show(number)
+        finally:
+            cancellation.cancel()
+            pool.shutdown(cancel_futures=True)
+
+    def _is_alive(self, answerer: Answerer) -> bool:
+        try:
+            list(
+                answerer.model.stream(
+                    Request([{"role": "user", "content": "Hello"}], max_tokens=16)
+                )
+            )
+        except QuCoError:
+            return False
+        return True
 
 
-def _predict(answerer: Answerer, questions: Sequence[Question], path: Path) -> list[dict[str, Any]]:
-    done = _finished_predictions(path)
-    waiting = [question for question in questions if question.id not in done]
-    unwritten: list[dict[str, Any]] = []
-    with path.open("a") as file, progress_bar(path.stem, len(waiting)) as show:
-        for number, question in enumerate(waiting, 1):
-            done[question.id] = prediction = answerer.predict(question)
-            # Failures are written once an answer shows that the model itself is there.
-            unwritten.append(prediction)
-            if "error" not in prediction:
-                file.writelines(json.dumps(line) + "\n" for line in unwritten)
-                file.flush()
-                unwritten.clear()
-            elif len(unwritten) in (MAX_FAILURES_IN_A_ROW, len(questions)):
-                raise QuCoError(prediction["error"])
-            show(number)
-        file.writelines(json.dumps(line) + "\n" for line in unwritten)
-    return [done[question.id] for question in questions]
-
-
-def _finished_predictions(path: Path) -> dict[str, dict[str, Any]]:
-    if not path.exists():
-        return {}
-    os.truncate(path, path.read_bytes().rfind(b"\n") + 1)  # a kill may leave half a line
-    lines = (dict(record.fields) for record in read_records(path))
-    return {line["id"]: line for line in lines if "error" not in line}
-
-
-def _summarise(
-    predictions: list[dict[str, Any]], questions: Sequence[Question]
-) -> dict[str, float]:
-    answered = [line for line in predictions if "error" not in line]
-    scores = score({line["id"]: line["answer"] for line in answered}, questions)
-    return scores | {cost: round(fmean(line[cost] for line in answered), 2) for cost in _COSTS}
-
-
-def _write_json(path: Path, value: object) -> None:
-    write_atomically(path, json.dumps(value, indent=2).encode() + b"\n")
+def lines_of(path: Path) -> dict[str, Line]:
+    """By id; the later of two counts."""
+    return {
+        record.text("id"): dict(record.fields)
+        for record in (read_records(path) if path.exists() else ())
+    }

@@ -66,7 +66,7 @@ class Drafter:
                 yield from cutter.feed(chunk.text)
         rest = deque(cutter.finish())
         while rest:
-            self.at_end = len(rest) == 1
+            self.at_end = len(rest) == 1 and self.finish_reason != "length"
             yield rest.popleft()
 
     def _chunks(self, request: Request) -> Generator[Chunk]:

@@ -7,6 +7,7 @@ from kb_adapter.words import contains
 from quco.extract.extractor import ANSWER
 from quco.generate.policy import Opening, Review, Search, Turn
 from quco.results import Claim
+from quco.settings import Settings
 from quco.verify.checker import Checker
 from quco.verify.weighing import OFF_TOPIC
 
@@ -62,6 +63,11 @@ class DefaultPolicy(PaperPolicy):
             return None
         queries = dict.fromkeys(_query(claim, turn) for claim in failed)
         return Search(tuple(queries), "unsupported claim", keep_passages=True)
+
+
+def preset_for(checker: Checker, settings: Settings) -> PaperPolicy:
+    preset = DefaultPolicy if settings.preset == "default" else PaperPolicy
+    return preset(checker, settings.entity_threshold)
 
 
 def _query(claim: Claim, turn: Turn) -> str:

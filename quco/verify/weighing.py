@@ -95,6 +95,8 @@ class WeighingVerifier:
     def _fact(self, triple: Triple, context: Context, passages: Sequence[Passage]) -> Fact:
         heads = self._spellings(triple.head, *triple.other_heads)
         tails = self._spellings(triple.tail)
+        if passages and (triple.relation == ANSWER or _is_described(triple, context.sentence)):
+            heads += self._spellings(*_linked_from(heads, passages))
         relation = _asked_relation(context) if triple.relation == ANSWER else triple.relation
         unresolved = bool(triple.via)
         if via := meaning_of(relation).via:  # "the father of the director of X"
@@ -120,6 +122,22 @@ class WeighingVerifier:
         knowing = [source for source in self.sources if source.corpus.count(topics).value]
         links = [source.corpus.cooccur(topics, subject, source.window) for source in knowing]
         return bool(links) and all(link.exact and not link.value for link in links)
+
+
+def _is_described(triple: Triple, sentence: str) -> bool:
+    """As in "the database of X is hosted in Y", and unlike "the birthplace of X is Y"."""
+    owned = f"of {triple.head}", f"of the {triple.head}", f"{triple.head}'s"
+    meaning = meaning_of(triple.relation)
+    return bool(triple.via) or (contains(sentence, *owned) and not meaning.roles)
+
+
+def _linked_from(names: Sequence[str], passages: Sequence[Passage]) -> list[str]:
+    """The titles of the prompt's passages that the named page itself mentions."""
+    own = " ".join(passage.text for passage in passages if contains(passage.title, *names))
+    titles = dict.fromkeys(
+        passage.title.partition(" (")[0] for passage in passages if passage.title
+    )
+    return [title for title in titles if contains(own, title)]
 
 
 def _subjects(fact: Fact, triple: Triple, context: Context) -> Sequence[str]:

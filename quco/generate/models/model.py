@@ -22,6 +22,7 @@ class Request:
     temperature: float = 0.0
     cancellation: Cancellation = field(default_factory=Cancellation)
     passages: Sequence[Passage] = ()  # those that are quoted in `messages`
+    logprobs: bool = False  # asks for `Chunk.logprob`, which not every model gives
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Chunk:
     prompt_tokens: int | None = None  # on any one chunk, if known
     finish_reason: str | None = None
     aside: object = None  # becomes an `Aside` event
+    logprob: float | None = None  # the mean over its tokens
+    entropy: float | None = None  # of the choice among all tokens, in nats
 
 
 @runtime_checkable

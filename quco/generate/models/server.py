@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Generator, Iterator
+from statistics import fmean
 from typing import Any
 
 from quco.concurrency import Cancellation
@@ -17,7 +18,13 @@ from quco.web import printable_url
 _LISTING_SECONDS = 10
 
 # Fields that some models refuse by name, and that an answer can do without.
-_OPTIONAL_FIELDS = ("max_tokens", "temperature", "stream_options", "chat_template_kwargs")
+_OPTIONAL_FIELDS = (
+    "max_tokens",
+    "temperature",
+    "stream_options",
+    "chat_template_kwargs",
+    "logprobs",
+)
 
 
 class ServerModel:
@@ -85,6 +92,7 @@ class ServerModel:
             if "max_tokens" in refused
             else "max_tokens": request.max_tokens,
         }
+        body |= {"logprobs": True} if request.logprobs else {}
         if request.prefix:
             body |= fields_to_continue(request.messages, request.prefix, self._continuation())
         return {name: value for name, value in body.items() if name not in refused}
@@ -140,7 +148,9 @@ def _chunk(event: dict[str, Any], counted: int) -> Chunk:
     if usage.get("completion_tokens"):
         tokens = int(usage["completion_tokens"]) - counted
     prompt_tokens = int(usage.get("prompt_tokens") or 0) or None
-    return Chunk(text, tokens, prompt_tokens, choice.get("finish_reason") or None)
+    logprobs = [token["logprob"] for token in (choice.get("logprobs") or {}).get("content") or ()]
+    logprob = fmean(logprobs) if logprobs else None
+    return Chunk(text, tokens, prompt_tokens, choice.get("finish_reason") or None, logprob=logprob)
 
 
 def api_key_for(url: str, settings: Settings) -> str:

@@ -76,16 +76,31 @@ class TransformersModel:
         try:
             yield Chunk("", 0, prompt_tokens=len(prompt))
             for _ in range(room):
-                token = _choose(self._logits(memory, pending, request), request.temperature)
+                logits = self._logits(memory, pending, request)
+                token = _choose(logits, request.temperature)
                 if token in self._end_ids:
                     yield Chunk("", finish_reason="stop")
                     return
-                yield Chunk(text.add(token))
+                logprob, entropy = _doubt(logits, token) if request.logprobs else (None, None)
+                yield Chunk(text.add(token), logprob=logprob, entropy=entropy)
                 pending = [token]
             yield Chunk("", 0, finish_reason="length")
         finally:
             with self._lock:
                 self._idle.append(memory)
+
+    def attention(self, text: str) -> tuple[list[tuple[int, int]], list[list[float]]]:
+        """Each token's offsets, and its attention to each: the last layer's mean over heads."""
+        with self._lock, torch.inference_mode():
+            tokens = self._tokenizer(text, return_offsets_mapping=True, split_special_tokens=True)
+            ids = torch.tensor([tokens["input_ids"]], device=self._model.device)
+            usual = self._model.config._attn_implementation
+            self._model.set_attn_implementation("eager")  # the fast ones keep no weights
+            try:
+                output = self._model(ids, output_attentions=True, logits_to_keep=1)
+            finally:
+                self._model.set_attn_implementation(usual)
+        return tokens["offset_mapping"], output.attentions[-1][0].float().mean(dim=0).tolist()
 
     def _recall(self, prompt: list[int]) -> _Memory:
         """The idle cache that shares most with the prompt, cut back to what is shared."""
@@ -128,6 +143,11 @@ def _choose(logits: torch.Tensor, temperature: float) -> int:
     if temperature < 1e-5:
         return int(logits.argmax())
     return int(torch.multinomial(torch.softmax(logits / temperature, dim=-1), 1))
+
+
+def _doubt(logits: torch.Tensor, token: int) -> tuple[float, float]:
+    logprobs = torch.log_softmax(logits, dim=-1)
+    return float(logprobs[token]), float(torch.special.entr(logprobs.exp()).sum())
 
 
 class _Detokenizer:

@@ -1,48 +1,28 @@
-"""The `quco-bench` command."""
+"""The commands that measure one part: the check, retrieval, a wiki, the proxy, the index."""
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from kb_adapter.errors import QuCoError
 from quco.cli.options import CHECKING, SEARCHING, add_settings, settings_from
-from quco.cli.running import Parser, positive, run
-
-_METHODS = ("none", "sr-rag", "fs-rag", "paper", "default")
-_RETRIEVERS = ("bm25", "graph", "dense", "hybrid")
-_OTHER_NAMES = {"no-retrieval": "none", "wo-rag": "none"}
-_MAX_TOKENS = 256  # the answers are short, and a model that rambles should not hold up a run
+from quco.cli.running import Commands, positive
+from quco_bench.cli.common import add_data_options, add_distractors, questions_for, table
+from quco_bench.methods import RETRIEVERS
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="quco-bench", description="Measures QuCo and its baselines.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    answering = commands.add_parser("run", help="answer questions; the same command resumes")
-    _add_data_options(answering)
-    answering.add_argument(
-        "--method", required=True, nargs="+", action="extend", type=_method, choices=_METHODS
-    )
-    answering.add_argument("--out", required=True, type=Path, metavar="DIR")
-    add_settings(answering)
-    answering.set_defaults(run=_run)
-
-    scoring = commands.add_parser("score", help="score a file of predictions")
-    scoring.add_argument("predictions", type=Path, help="JSON Lines with id and answer")
-    _add_data_options(scoring)
-    scoring.set_defaults(run=_score)
-
+def add_commands(commands: Commands) -> None:
     detect = commands.add_parser("detect", help="measure how many false claims are caught")
-    _add_data_options(detect, ["2wiki", "halueval"])
+    add_data_options(detect, ["2wiki", "halueval"])
     detect.add_argument("--labels", type=Path, metavar="FILE", help="labelled model sentences")
     detect.add_argument("--held-out", action="store_true", help="only the wordings not tuned on")
     add_settings(detect, CHECKING)
     detect.set_defaults(run=_detect)
 
     recall = commands.add_parser("recall", help="measure how many gold paragraphs a search finds")
-    _add_data_options(recall)
-    recall.add_argument("--compare", nargs="+", choices=_RETRIEVERS, help="several retrievers")
-    recall.add_argument("--distractors", nargs="+", type=Path, default=[], metavar="FILE")
+    add_data_options(recall)
+    recall.add_argument("--compare", nargs="+", choices=RETRIEVERS, help="several retrievers")
+    add_distractors(recall)
     add_settings(recall, SEARCHING)
     recall.set_defaults(run=_recall)
 
@@ -63,46 +43,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     index.add_argument("--scale", type=positive, metavar="N", help="also index N copies of it")
     index.add_argument("--json", action="store_true")
     index.set_defaults(run=_index)
-    return run(parser, argv)
-
-
-def _add_data_options(
-    parser: argparse.ArgumentParser, datasets: Sequence[str] = ("2wiki", "hotpotqa")
-) -> None:
-    parser.add_argument("--dataset", required=True, choices=datasets)
-    parser.add_argument("--data", required=True, type=Path, metavar="FILE")
-    parser.add_argument("--limit", type=positive, metavar="N", help="only the first N questions")
-    parser.add_argument("--json", action="store_true")
-
-
-def _method(name: str) -> str:
-    return _OTHER_NAMES.get(name.lower(), name.lower())
-
-
-def _run(arguments: argparse.Namespace) -> int:
-    from quco_bench import runs
-
-    settings = {"max_tokens": _MAX_TOKENS} | settings_from(arguments)
-    methods = list(dict.fromkeys(arguments.method))
-    summary = runs.run(arguments.data, methods, arguments.limit, arguments.out, settings)
-    print(json.dumps(summary) if arguments.json else table("method", summary))
-    return 0
-
-
-def _score(arguments: argparse.Namespace) -> int:
-    from quco_bench.datasets import read_questions
-    from quco_bench.scoring import read_predictions, score
-
-    questions = read_questions(arguments.data)[: arguments.limit]
-    scores = score(read_predictions(arguments.predictions), questions)
-    print(json.dumps(scores) if arguments.json else table("", {arguments.predictions.name: scores}))
-    return 0
 
 
 def _detect(arguments: argparse.Namespace) -> int:
     from quco_bench import detect_cases
     from quco_bench.detect import measure
 
+    if arguments.data is None:
+        raise QuCoError("name the file with --data")
     if arguments.dataset == "halueval":
         suite = detect_cases.halueval(arguments.data, arguments.limit)
     elif arguments.labels:
@@ -115,10 +63,10 @@ def _detect(arguments: argparse.Namespace) -> int:
 
 
 def _recall(arguments: argparse.Namespace) -> int:
-    from quco_bench.datasets import read_questions
-    from quco_bench.recall import measure, pool_for
+    from quco_bench.pools import pool_for
+    from quco_bench.recall import measure
 
-    questions, given = read_questions(arguments.data), settings_from(arguments)
+    questions, given = questions_for(arguments), settings_from(arguments)
     given["kb"] = given.get("kb") or pool_for(questions, arguments.distractors)
     names = arguments.compare or [given.get("retriever", "auto")]
     rows = {name: measure(questions[: arguments.limit], name, given) for name in names}
@@ -151,13 +99,3 @@ def _index(arguments: argparse.Namespace) -> int:
     rows = compare(arguments.data, arguments.scale)
     print(json.dumps(rows) if arguments.json else table("", rows))
     return 0
-
-
-def table(corner: str, rows: Mapping[str, Mapping[str, float]]) -> str:
-    columns = list(next(iter(rows.values())))
-    cells = [[corner, *columns]]
-    cells += [[name, *(f"{row[column]:,g}" for column in columns)] for name, row in rows.items()]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    )

@@ -1,0 +1,121 @@
+"""The baselines, as policies on the product's own loop. Each serves one question."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+from kb_adapter.errors import QuCoError
+from kb_adapter.languages import ENGLISH, STOP_WORDS
+from kb_adapter.words import words
+from quco.generate import Opening, Review, Search, Turn
+from quco_bench.calls import WatchedModel
+
+#: From a text to its tokens' offsets, and for each token its attention to each.
+Attention = Callable[[str], tuple[list[tuple[int, int]], list[list[float]]]]
+
+
+class Unsupported(QuCoError):
+    """The back end lacks what the method needs, so no question can be answered."""
+
+
+class NoRetrieval:
+    def start(self, turn: Turn) -> Opening:
+        return Opening()
+
+    def review(self, sentence: str, turn: Turn) -> Review:
+        return Review()
+
+
+class RetrieveOnce(NoRetrieval):
+    def start(self, turn: Turn) -> Opening:
+        return Opening(search=Search((turn.question,), "every question"))
+
+
+class RetrieveEverySentence(RetrieveOnce):
+    def review(self, sentence: str, turn: Turn) -> Review:
+        return Review(search=Search((sentence,), "every sentence"))
+
+
+@dataclass(frozen=True)
+class RetrieveEverySpan(RetrieveOnce):
+    model: WatchedModel
+
+    def review(self, sentence: str, turn: Turn) -> Review:
+        written = self.model.text.strip()
+        is_last = self.model.was_cut and written.endswith(sentence)
+        return Review(search=Search((written,), "every span") if is_last else None)
+
+
+@dataclass(frozen=True)
+class Flare(NoRetrieval):
+    """Rewrites a sentence of unlikely words, after searching for its other words."""
+
+    model: WatchedModel
+    threshold: float = 0.1
+
+    def review(self, sentence: str, turn: Turn) -> Review:
+        if turn.attempts:
+            return Review()
+        doubts = []
+        for word, tokens in self.model.words_of(sentence):
+            if not (known := [token.logprob for token in tokens if token.logprob is not None]):
+                continue
+            doubts.append((word, 1 - math.exp(fmean(known))))
+        if not doubts:
+            raise Unsupported("flare needs log-probabilities, which this model does not give")
+        if fmean(doubt for _, doubt in doubts) <= self.threshold:
+            return Review()
+        query = " ".join(word for word, doubt in doubts if doubt <= self.threshold)
+        return Review(search=Search((query or turn.question,), "unlikely words"), rewrite=True)
+
+
+@dataclass(frozen=True)
+class Dragin(NoRetrieval):
+    """Rewrites at an uncertain word that later ones attend to, after searching for what that
+    word itself attended to."""
+
+    model: WatchedModel
+    attention: Attention
+    threshold: float
+    query_words: int
+
+    def review(self, sentence: str, turn: Turn) -> Review:
+        if turn.attempts:
+            return Review()
+        own = self.model.words_of(sentence)
+        text = " ".join((turn.question, *(earlier.text for earlier in turn.sentences), sentence))
+        all_words, paid = text.split(), self._between_words(text)
+        first = len(all_words) - len(own)
+        later = ([row[place] for row in paid[place + 1 :]] for place in range(first, len(paid)))
+        received = [math.exp(max(column, default=0)) for column in later]
+        for number, (word, tokens) in enumerate(own):
+            entropy = max((token.entropy or 0 for token in tokens), default=0)
+            if _is_content(word) and entropy * received[number] / fmean(received) > self.threshold:
+                row = paid[first + number]
+                before = (place for place in range(first + number) if _is_content(all_words[place]))
+                chosen = sorted(sorted(before, key=lambda place: -row[place])[: self.query_words])
+                query = " ".join(all_words[place] for place in chosen) or turn.question
+                return Review(search=Search((query,), "an uncertain word"), rewrite=True)
+        return Review()
+
+    def _between_words(self, text: str) -> list[list[float]]:
+        """What each word's first token pays to all tokens of each word."""
+        offsets, matrix = self.attention(text)
+        tokens = [
+            [
+                n
+                for n, (start, end) in enumerate(offsets)
+                if start < word.end() and end > word.start()
+            ]
+            for word in re.finditer(r"\S+", text)
+        ]
+        return [
+            [sum(matrix[own[0]][n] for n in other) if own else 0 for other in tokens]
+            for own in tokens
+        ]
+
+
+def _is_content(word: str) -> bool:
+    return not STOP_WORDS[ENGLISH].issuperset(words(word))
