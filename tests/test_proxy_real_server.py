@@ -62,7 +62,7 @@ def test_the_proxy_repairs_an_answer_of_transformers_serve(proxy, transformers_s
                 stream=True,
                 temperature=0,
                 max_tokens=50,
-                extra_body={"quco": {"entity_threshold": 0}},  # a first draft without passages
+                extra_body={"quco": {"entity_threshold": 0}},  # it first answers from memory
             )
         )
         text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
