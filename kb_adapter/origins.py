@@ -89,8 +89,13 @@ class SingleFile(Origin):
     ) -> None:
         super().__init__(path)
         self._pages_in = pages_in
+        # A store's pages must stay those of the vectors in memory, even if it is built anew.
+        self._is_snapshot, self._was_scanned = pages_in is not None, False
 
-    def scan(self) -> dict[str, str]:
+    def scan(self) -> dict[str, str] | None:
+        if self._is_snapshot and self._was_scanned:
+            return None
+        self._was_scanned = True
         try:
             return {"": _stamp(self.absolute.stat())}
         except (FileNotFoundError, NotADirectoryError):

@@ -80,7 +80,9 @@ def test_a_store_stands_alone_and_refuses_another_model(wiki_of, quco, tmp_path)
     assert quco("kb", "build", wiki, "--out", "store")[:2] == (0, "store: 5 chunks\n")
     assert "--force" in quco("kb", "build", wiki, "--out", "store")[2]
     assert "holds other files" in quco("kb", "build", wiki, "--out", wiki, "--force")[2]
+    running = open_kb("store")
     build_store(wiki, "store", force=True)
+    assert titles(running) == ["Canteen"]
     assert len(list(tmp_path.glob("store/[!.]*"))) == 3
     shutil.rmtree(wiki)
     shutil.rmtree(tmp_path / "cache")

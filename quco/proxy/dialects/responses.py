@@ -54,7 +54,7 @@ class Responses(Dialect):
             finish = (
                 "stop" if not cause else "content_filter" if cause == "content_filter" else "length"
             )
-            parts = (p for item in response.get("output", ()) for p in item.get("content") or ())
+            parts = (p for item in response.get("output") or () for p in item.get("content") or ())
             text = "".join(p["text"] for p in parts if is_whole and p["type"] == "output_text")
             return Part(text, finish=finish, usage=response.get("usage"))
         if "reasoning" in kind or (event.get("item") or {}).get("type") == "reasoning":
