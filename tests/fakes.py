@@ -99,6 +99,14 @@ class LoopbackServer:
         self._server.server_close()
 
 
+def hangs_up(request):
+    """Waits for the client to go. One that leaves data unread resets the connection."""
+    try:
+        return request.connection.recv(1) == b""
+    except ConnectionError:
+        return True
+
+
 class FakeServer(LoopbackServer):
     """A reply is text to stream, or a function that answers the request itself."""
 

@@ -10,7 +10,7 @@ from llama_index.llms.openai_like import OpenAILike
 
 import quco
 from conftest import ROOT, WIKI
-from fakes import Script, event
+from fakes import Script, event, hangs_up
 from proxies import MESSAGES, completion, response
 from quco.langchain import ChatQuCo
 from test_loop import QUESTION
@@ -66,7 +66,7 @@ def test_a_wrapped_async_client_repairs_and_can_be_cancelled(serve):
 
     def endless(request):
         request.stream([event("The build")])
-        if request.connection.recv(1) == b"":
+        if hangs_up(request):
             freed.set()
 
     async def use(url):

@@ -7,7 +7,7 @@ import openai
 import pytest
 import requests
 
-from fakes import Script, Statistics, event
+from fakes import Script, Statistics, event, hangs_up
 from kb_adapter.errors import Outage
 from proxies import MESSAGES, frame, streaming, wait_until
 from quco import QuCo
@@ -91,7 +91,7 @@ def test_a_client_that_leaves_frees_the_upstream(proxy, check, stream, has_begun
         if has_begun:
             request.stream([event("The build")])
         working.set()
-        if request.connection.recv(1) == b"":
+        if hangs_up(request):
             freed.set()
 
     body = json.dumps({"messages": MESSAGES, "stream": stream, "quco": check})
