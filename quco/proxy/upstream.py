@@ -54,6 +54,7 @@ class Upstream:
     _parts: Generator[Part | Started] | None = None
     _held: list[Part] = field(default_factory=list)
     _started: bool = False
+    _was_prefilled: bool = False
 
     def stream(self, request: Request) -> Generator[Chunk]:
         """Stops at a tool call, which must not go out before the text is known to stand."""
@@ -84,7 +85,7 @@ class Upstream:
             thoughts += [part.thought] if hidden else []
             aside = None if hidden else part.aside
             yield Chunk(readable(part.text), tokens, finish_reason=part.finish, aside=aside)
-        if not has_text and self.finish == "stop" and self.dialect.CAN_PREFILL and any(thoughts):
+        if not has_text and self.finish == "stop" and self._was_prefilled and any(thoughts):
             yield Chunk(readable("".join(thoughts)), 0)  # some parsers so label a continuation
 
     def rest(self) -> Iterator[Part]:
@@ -139,6 +140,7 @@ class Upstream:
             call = replace(self.call, body=encoded({k: body[k] for k in body if k not in dropped}))
             with self.send(call, request.cancellation) as reply:
                 if reply.status == 200:
+                    self._was_prefilled = continuation != "instruct"
                     yield reply
                     return
                 error = ApiError.of_reply(reply)
