@@ -53,6 +53,12 @@ def test_answers_and_aliases(content):
     assert read(content, name) == [Question("1", "Who?", ("Ada", "7"))]
 
 
+def test_whole_numbers_that_were_saved_with_a_point():
+    assert read("id,question,answer\n1.0,Who?,7.0", "q.csv") == [
+        Question("1", "Who?", ("7.0", "7"))
+    ]
+
+
 def test_the_aliases_beside_a_2wiki_file_count():
     Path("id_aliases.json").write_text(
         '{"Q_id": "Q1", "aliases": ["USA"], "demonyms": ["American"]}'

@@ -1,6 +1,7 @@
 """Reads questions in the layouts of the data sets' makers, Hugging Face and FlashRAG."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ _ANSWERS = (
     *("final_decision", "aliases"),
 )
 _IDS = "_id", "id", "qid", "question_id", "questionid", "sample_id", "pubid"
+_WHOLE_NUMBER = re.compile(r"\A(\d+)\.0\Z")  # as a data frame writes it
 _QUESTIONS = "question", "ambiguous_question"
 
 
@@ -102,7 +104,7 @@ def _question(record: Record, number: int) -> Question:
     titles = facts["title"] if isinstance(facts, dict) else [title for title, _ in facts]
     flagged = (p["title"] for p in fields.get("paragraphs") or () if p.get("is_supporting"))
     return Question(
-        id=record.text(*_IDS, default="").strip() or str(number),
+        id=_WHOLE_NUMBER.sub(r"\1", record.text(*_IDS, default="").strip()) or str(number),
         text=record.text(*_QUESTIONS).strip(),
         answers=_texts(long_answers or [_answer_field(fields, name) for name in _ANSWERS]),
         kind=record.text("type", "prop", default=""),
@@ -119,6 +121,8 @@ def _answer_field(fields: Mapping[str, Any], name: str) -> Any:
         return [item for key, item in value.items() if key.lower() in ("value", "aliases")]
     if name.endswith("s") and isinstance(value := _decoded(value), str):
         return value.split("|")  # in a table's cell
+    if isinstance(value, str | float) and (whole := _WHOLE_NUMBER.match(str(value))):
+        return [value, whole[1]]
     return value
 
 
