@@ -7,7 +7,6 @@ from datetime import date
 from typing import Any, TypeVar
 
 from kb_adapter.days import parse_day
-from kb_adapter.errors import QuCoError
 
 #: The lowest value of each band. Under the last, a page is not used.
 FACT, TENTATIVE, UNCONFIRMED = 0.6, 0.4, 0.2
@@ -40,10 +39,6 @@ EVIDENCE_FIELDS = frozenset(
 T = TypeVar("T")
 
 
-def _refuse(field: str, problem: str) -> None:
-    raise QuCoError(problem)
-
-
 @dataclass(frozen=True, slots=True)
 class Evidence:
     """What the confidence of a page or a claim rests on."""
@@ -58,7 +53,9 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, fields: Mapping[str, Any], complain: Callable[[str, str], object] = _refuse
+        cls,
+        fields: Mapping[str, Any],
+        complain: Callable[[str, str], object] = lambda field, problem: None,
     ) -> "Evidence | None":
         """From front matter, or a claim's fields of the same names. None where it is unrated."""
         if not fields:

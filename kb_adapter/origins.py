@@ -15,6 +15,7 @@ from kb_adapter.index.watcher import Watcher
 from kb_adapter.pages import Page
 from kb_adapter.problems import Problem, collecting, warn
 from kb_adapter.readers import MAX_PAGE_CHARS, PAGE_KINDS, files_under, read_pages
+from kb_adapter.words import encodable
 
 MAX_PAGES = 2_000_000
 
@@ -34,7 +35,7 @@ class Origin:
         raise NotImplementedError
 
     def _shown(self, text: str) -> str:
-        return _printable(text.replace(_printable(str(self.absolute)), str(self.path), 1))
+        return encodable(text.replace(encodable(str(self.absolute)), str(self.path), 1))
 
     def _relabelled(self, problems: list[Problem]) -> tuple[Problem, ...]:
         return tuple(replace(problem, source=self._shown(problem.source)) for problem in problems)
@@ -57,7 +58,7 @@ class Wiki(Origin):
         stamps, prefix = {}, len(os.path.join(self.absolute, ""))  # noqa: PTH118
         with collecting() as problems:
             for entry in files_under(self.absolute, PAGE_KINDS, watch):
-                if not entry.path.isascii() and entry.path != _printable(entry.path):
+                if entry.path != encodable(entry.path):
                     warn(entry.path, 0, "skipped: its name is not UTF-8")
                     continue
                 with suppress(FileNotFoundError):  # deleted since it was listed
@@ -74,7 +75,7 @@ class Wiki(Origin):
                 first, *more = [*islice(read_pages(path), 2)] or [Page(path.stem, "", ())]
                 if more:
                     raise QuCoError(f"longer than the limit of {MAX_PAGE_CHARS:,} characters")
-                source = _printable(str(self.path / file))
+                source = encodable(str(self.path / file))
                 page = replace(chunked(first), source=source, path=Path(file).as_posix())
             except QuCoError as error:
                 warn(path, 0, f"skipped: {str(error).removeprefix(f'{path}: ')}")
@@ -121,10 +122,6 @@ class SingleFile(Origin):
 def _check_count(pages: int, path: Path) -> None:
     if pages > MAX_PAGES:
         raise QuCoError(f"{path}: over the limit of {MAX_PAGES:,} pages")
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _stamp(state: os.stat_result) -> str:

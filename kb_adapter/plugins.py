@@ -27,11 +27,11 @@ def as_retriever(thing: Any) -> Retriever:
     dictionaries with `text`, `Passage`s, or either library's documents."""
     if hasattr(thing, "as_retriever"):  # a vector store or an index, whose `search` is another
         raise QuCoError(f"pass the result of {type(thing).__name__}.as_retriever() as kb")
-    for method in ("retrieve", "invoke"):  # LlamaIndex's, LangChain's
-        if callable(find := getattr(thing, method, None)) and not isinstance(thing, Retriever):
-            return _Plugged(lambda query, k: find(query))
     if isinstance(thing, Retriever):
         return _Plugged(thing.search)
+    find: Any = getattr(thing, "retrieve", None) or getattr(thing, "invoke", None)
+    if callable(find):  # LlamaIndex's, or LangChain's
+        return _Plugged(lambda query, k: find(query))
     if not callable(thing):
         raise QuCoError("kb must be a path, a function, a retriever, or have search(query, k)")
     try:
@@ -66,7 +66,7 @@ def _passage(item: Any) -> Passage:
             f"the retriever gave a passage without 'text': {', '.join(map(str, fields))}"
         )
     rating = {name: fields[name] for name in EVIDENCE_FIELDS & fields.keys()}
-    evidence = Evidence.of(rating, lambda field, problem: None)
+    evidence = Evidence.of(rating)
     return Passage(
         title=first("title"),
         section=first("section"),

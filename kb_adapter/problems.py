@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from kb_adapter.words import encodable
+
 log = logging.getLogger(__name__)
 
 _MAX_LOGGED = 10
@@ -26,7 +28,7 @@ _collected: ContextVar[list[Problem] | None] = ContextVar("problems", default=No
 
 
 def warn(source: object, line: int, message: str) -> None:
-    problem = Problem(str(source).encode(errors="replace").decode(), line, message)
+    problem = Problem(encodable(str(source)), line, message)
     if (collected := _collected.get()) is None:
         log.warning("%s", problem)
     else:

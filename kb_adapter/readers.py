@@ -9,6 +9,7 @@ from kb_adapter.files import Meter, kind_of, open_text, plain_name, read_text
 from kb_adapter.pages import Page, Section
 from kb_adapter.problems import warn
 from kb_adapter.records import Record, read_records
+from kb_adapter.words import encodable
 
 MARKDOWN_KINDS = {".md", ".markdown", ".mdx"}
 PAGE_KINDS = MARKDOWN_KINDS | {".txt"}
@@ -80,7 +81,7 @@ def page_of(record: Record) -> Page:
 
 def _as_text(value: object) -> list[str]:
     values = value if isinstance(value, list) else [value]
-    return [str(item).encode(errors="replace").decode() for item in values if item is not None]
+    return [encodable(str(item)) for item in values if item is not None]
 
 
 def _is_shown_in(root: Path, link: str) -> bool:

@@ -15,6 +15,7 @@ from kb_adapter.opening import Location, open_kb
 from kb_adapter.readers import MARKDOWN_KINDS
 from kb_adapter.storage import write_atomically, writing_in
 from kb_adapter.wiki.editing import Draft
+from kb_adapter.words import encodable
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,8 @@ def _revise(
         new = change(old, edition, number)
         if write and new != old:
             _replace(path.resolve(), old.content(), new.content())
-    evidence = Evidence.of(new.fields(), lambda field, problem: None)
-    was, now = (draft.text.encode(errors="replace").decode().splitlines() for draft in (old, new))
+    evidence = Evidence.of(new.fields())
+    was, now = (encodable(draft.text).splitlines() for draft in (old, new))
     return Revision(
         source=str(path),
         before=edition.confidence.get(number),

@@ -17,6 +17,14 @@ def cache_home() -> Path:
     return Path(named).expanduser() if named else platformdirs.user_cache_path("quco")
 
 
+def check_version(path: Path, found: object, readable: int) -> None:
+    if found != readable:
+        raise QuCoError(
+            f"{path}: format version {found!r} is not the {readable} that this QuCo reads; "
+            "upgrade QuCo"
+        )
+
+
 @contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
     """Be the only writer in a folder. The lock goes with the process, so a kill leaves none."""

@@ -32,6 +32,11 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
+def encodable(text: str) -> str:
+    """Without the lone surrogates that JSON and file names can hold, and UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def fold(word: str) -> str:
     """The word without its case and accents."""
     return word.lower() if word.isascii() else _fold_unicode(word)

@@ -61,7 +61,7 @@ class Guard:
     def checker(self, settings: Settings) -> Checker:
         try:
             return self._current().checker(settings)
-        except _Unreadable as outage:
+        except Outage as outage:
             if settings.on_outage == "refuse":
                 raise
             log.warning("%s", outage)
@@ -78,12 +78,8 @@ class Guard:
             except QuCoError as error:
                 if not self._latest:
                     raise
-                raise _Unreadable(f"the knowledge base is down: {error}") from error
+                raise Outage(f"the knowledge base is down: {error}") from error
             return self._latest
-
-
-class _Unreadable(Outage):
-    pass
 
 
 class _Evidence:

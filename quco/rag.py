@@ -7,6 +7,7 @@ from contextlib import aclosing, closing
 from typing import Any
 
 from kb_adapter import Retriever
+from kb_adapter.opening import Location
 from quco.assembly import build_guard, settings_for
 from quco.concurrency import Cancellation, in_thread
 from quco.extract import Extractor
@@ -15,8 +16,6 @@ from quco.generate.models import ModelFunction, open_model
 from quco.generate.prompt import Conversation, Message, messages_of
 from quco.infinigram import Corpus
 from quco.results import Answer, Report
-
-Location = str | os.PathLike[str]
 
 
 class QuCo:

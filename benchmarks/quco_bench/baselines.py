@@ -53,7 +53,7 @@ class Flare(NoRetrieval):
     """Rewrites a sentence of unlikely words, after searching for its other words."""
 
     model: WatchedModel
-    threshold: float = 0.1
+    threshold: float
 
     def review(self, sentence: str, turn: Turn) -> Review:
         if turn.attempts:

@@ -72,15 +72,12 @@ class Comparison:
         if not self.outcomes:
             raise QuCoError(f"{folder}: holds no predictions for these questions")
         self.reference = "default" if "default" in self.outcomes else [*self.outcomes][-1]
-        self._summaries = {name: self._summary(found) for name, found in self.outcomes.items()}
-
-    def summary(self) -> dict[str, Line]:
-        return self._summaries
+        self.summary = {name: self._summary(found) for name, found in self.outcomes.items()}
 
     def tables(self) -> dict[str, Table]:
         accuracy: Table = {}
         costs: Table = {}
-        for name, row in self.summary().items():
+        for name, row in self.summary.items():
             accuracy[name] = {
                 "questions": str(row["questions"]),
                 "failed": str(row["missing"]),

@@ -61,7 +61,7 @@ def _table(rows: Table) -> _Markup:
 
 
 def _plot(comparison: Comparison) -> Iterator[_Markup]:
-    rows = comparison.summary()
+    rows = comparison.summary
     costs = {name: sum(row["seconds"].values()) for name, row in rows.items()}
     most = 1.2 * max(costs.values()) or 1
     top = min(100, 20 * (max(row["em_interval"][1] for row in rows.values()) // 20 + 1))

@@ -63,10 +63,13 @@ def meaning_for(
         )
     embedder = Embedder(model or (store and store.model) or DEFAULT_MODEL)
     opened: WeakKeyDictionary[Segment, Rows] = WeakKeyDictionary()
+    stored: list[Rows] = []
 
     def in_edition(edition: Edition) -> Callable[[str, int], Mapping[int, float]]:
         if store:
-            return partial(_alike, embedder, edition, [_of_store(store, edition, embedder)])
+            # Read once: its pages never change, and a new day makes a new edition.
+            stored[:] = stored or [_of_store(store, edition, embedder)]
+            return partial(_alike, embedder, edition, stored)
         for segment in edition.segments:
             if segment not in opened:
                 opened[segment] = _of_segment(segment, edition, embedder)

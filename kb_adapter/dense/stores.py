@@ -13,6 +13,7 @@ from kb_adapter.files import kind_of, open_text, plain_name, read_text
 from kb_adapter.pages import Page
 from kb_adapter.readers import MARKDOWN_KINDS, page_of
 from kb_adapter.records import RECORD_KINDS, read_records
+from kb_adapter.storage import check_version
 
 FORMAT_VERSION = 1
 MANIFEST = "quco-store.json"
@@ -52,11 +53,7 @@ def store_at(path: Path) -> Store | None:
 def _ours(folder: Path) -> Store:
     try:
         manifest = json.loads(read_text(folder / MANIFEST, 1_000_000))
-        if manifest["version"] != FORMAT_VERSION:
-            raise QuCoError(
-                f"{folder}: format version {manifest['version']!r} is not the {FORMAT_VERSION} "
-                "that this QuCo reads; upgrade QuCo"
-            )
+        check_version(folder, manifest["version"], FORMAT_VERSION)
         index, pages, model = manifest["index"], manifest["pages"], manifest["model"]
         if not (OWN_FILE.fullmatch(index) and OWN_FILE.fullmatch(pages) and model.strip()):
             raise ValueError

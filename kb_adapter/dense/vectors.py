@@ -15,6 +15,7 @@ from kb_adapter.dense.models import Embedder, Vectors, unit
 from kb_adapter.errors import QuCoError
 from kb_adapter.json_cache import JsonCache
 from kb_adapter.pages import Page
+from kb_adapter.passages import Passage
 from kb_adapter.storage import cache_home
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,9 @@ def serialised(index: Index) -> memoryview:
 def _texts(pages: Iterable[Page]) -> Iterator[str]:
     for page in pages:
         for chunk in page.sections:
-            yield "\n".join(filter(None, (page.title, chunk.heading, chunk.text.strip())))
+            yield Passage(
+                title=page.title, section=chunk.heading, text=chunk.text.strip()
+            ).titled_text
 
 
 def _embedded(texts: list[str], embedder: Embedder, cache: JsonCache) -> Vectors:

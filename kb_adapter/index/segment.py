@@ -101,6 +101,6 @@ def _entry(reading: Reading, page: Page, language: str) -> Entry:
         mention_keys(page),
         language,
         len(page.sections),
-        Evidence.of(page.fields, lambda field, problem: None),  # the reader has complained
+        Evidence.of(page.fields),  # the reader has complained
         tuple(link for link in page.links if link.field in ("supersedes", "superseded_by")),
     )

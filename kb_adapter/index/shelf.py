@@ -68,8 +68,9 @@ class Shelf:
                 return load(folder)
             except (*_DAMAGE, QuCoError) as error:
                 log.warning("The cache is damaged and is built again: %s", error)
+                with writing_in(self.folder):
+                    shutil.rmtree(folder, ignore_errors=True)
         with writing_in(self.folder):  # nobody removes the segment meanwhile
-            shutil.rmtree(folder, ignore_errors=True)
             return load(cached_folder(folder.parent, folder.name, build))
 
     def _manifest(self) -> dict[str, object]:

@@ -57,10 +57,9 @@ class Searcher:
         names = self._mentions.found_in(text) if uses_graph else {}
         meaning = self._alike(text, count) if self._alike else {}
         terms = self._bm25.terms(text) if method != "dense" else []
-        words, covered = self._by_words(terms)
+        fit, covered = self._by_words(terms)
         if not (covered or meaning or max(names.values(), default=0) >= _SURELY_NAMED):
             return []
-        fit = words.copy() if meaning else words
         for chunk, likeness in meaning.items():
             fit[chunk] += _MEANING * likeness
         query = Query(self.edition, fit, self._trust, self._allowed(section))

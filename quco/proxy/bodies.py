@@ -74,7 +74,3 @@ def take_wishes(body: Json, settings: Settings) -> Wishes:
 def encoded(value: object) -> bytes:
     """As ASCII, because some clients take Unicode's line separators for the end of an event."""
     return json.dumps(value, separators=(",", ":")).encode()
-
-
-def readable(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()

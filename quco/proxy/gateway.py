@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from kb_adapter.errors import QuCoError
+from kb_adapter.words import encodable
 from quco.concurrency import Cancellation
 from quco.generate.models.continuing import continuation_of
 from quco.generate.models.replies import models_in
 from quco.generate.prompt import messages_of
 from quco.guard import Guard
 from quco.proxy.answering import JSON, Head, Steps, checked
-from quco.proxy.bodies import Json, encoded, parsed, readable, take_wishes
+from quco.proxy.bodies import Json, encoded, parsed, take_wishes
 from quco.proxy.dialects import DIALECTS
 from quco.proxy.dialects.dialect import Dialect
 from quco.proxy.errors import ApiError
@@ -97,7 +98,7 @@ class Gateway:
             raise ApiError(400, "'text', and 'question' if it is given, must be text", param="text")
         if max(len(text), len(question)) > MAX_CHECKED_CHARS:
             raise ApiError(413, f"the text is over the limit of {MAX_CHECKED_CHARS:,} characters")
-        report = self.guard.checker(settings).check(readable(text), readable(question))
+        report = self.guard.checker(settings).check(encodable(text), encodable(question))
         notes["sentences"] = [sentence.status for sentence in report.sentences]
         yield Head(200, JSON | {"x-quco": "checked"})
         yield report.model_dump_json().encode()

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from kb_adapter.words import encodable
 from quco.generate import Chunk, Request
 from quco.generate.models.model import estimate_tokens
 from quco.generate.models.replies import Fault, events_in, tokens_in
 from quco.generate.prompt import text_of
-from quco.proxy.bodies import Json, encoded, readable
+from quco.proxy.bodies import Json, encoded
 from quco.proxy.dialects.dialect import Dialect, Part
 from quco.proxy.errors import ApiError, relayed
 from quco.settings import Continuation
@@ -78,15 +79,15 @@ class Upstream:
             counted, has_text = counted + tokens, has_text or bool(part.text)
             if part.ends_text:
                 self._held = [replace(part, text="")]
-                yield Chunk(readable(part.text), tokens)
+                yield Chunk(encodable(part.text), tokens)
                 return
             # The client has had its reasoning, and a repair's would come amid the text.
             hidden = bool(request.prefix and part.aside and "refusal" not in part.aside)
             thoughts += [part.thought] if hidden else []
             aside = None if hidden else part.aside
-            yield Chunk(readable(part.text), tokens, finish_reason=part.finish, aside=aside)
+            yield Chunk(encodable(part.text), tokens, finish_reason=part.finish, aside=aside)
         if not has_text and self.finish == "stop" and self._was_prefilled and any(thoughts):
-            yield Chunk(readable("".join(thoughts)), 0)  # some parsers so label a continuation
+            yield Chunk(encodable("".join(thoughts)), 0)  # some parsers so label a continuation
 
     def rest(self) -> Iterator[Part]:
         """The tool call at which the last stream stopped, and all after it."""

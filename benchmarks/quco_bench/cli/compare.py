@@ -74,13 +74,13 @@ def _report(arguments: argparse.Namespace, questions: Sequence["Question"]) -> i
     comparison = Comparison(out, questions[: arguments.limit], DATASETS[arguments.dataset])
     configuration = "".join(path.read_text() for path in out.glob("run.json"))
     write_atomically(
-        out / "summary.json", json.dumps(comparison.summary(), indent=1).encode() + b"\n"
+        out / "summary.json", json.dumps(comparison.summary, indent=1).encode() + b"\n"
     )
     write_atomically(
         out / "report.html", page_for(comparison, configuration).encode(errors="replace")
     )
     if arguments.json:
-        print(json.dumps(comparison.summary()))
+        print(json.dumps(comparison.summary))
     else:
         shown = (
             f"{heading}\n{table('', rows)}" for heading, rows in comparison.tables().items() if rows

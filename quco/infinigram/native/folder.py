@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from kb_adapter.errors import QuCoError
-from kb_adapter.storage import cache_home, write_atomically
+from kb_adapter.storage import cache_home, check_version, write_atomically
 from quco.infinigram.native.index import NativeIndex
 from quco.infinigram.native.layout import mapped
 from quco.infinigram.native.shard import NativeShard
@@ -56,11 +56,7 @@ def read_manifest(folder: Path) -> list[ShardEntry]:
     path = folder / MANIFEST
     try:
         manifest = json.loads(path.read_bytes())
-        if manifest["version"] != FORMAT_VERSION:
-            raise QuCoError(
-                f"{path}: format version {manifest['version']!r} is not the {FORMAT_VERSION} "
-                "that this QuCo reads; upgrade QuCo"
-            )
+        check_version(path, manifest["version"], FORMAT_VERSION)
         entries = [ShardEntry(**entry) for entry in manifest["shards"]]
         if not entries or not all(_SHARD_NAME.fullmatch(entry.file) for entry in entries):
             raise ValueError

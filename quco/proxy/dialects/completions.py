@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
+from kb_adapter.words import encodable
 from quco.generate import Request
 from quco.generate.prompt import Message, quoted
-from quco.proxy.bodies import Json, readable
+from quco.proxy.bodies import Json
 from quco.proxy.dialects.choices import WithChoices, first_choice
 from quco.proxy.dialects.dialect import Ending, Part
 from quco.settings import Continuation
@@ -18,7 +19,7 @@ class Completions(WithChoices):
 
     def messages(self) -> list[Message]:
         """A prompt has no roles, so its end is taken for the question."""
-        return [{"role": "user", "content": readable(self._text().rstrip()[-_QUESTION_CHARS:])}]
+        return [{"role": "user", "content": encodable(self._text().rstrip()[-_QUESTION_CHARS:])}]
 
     def read(self, event: Json) -> Part:
         choice = first_choice(event)
@@ -42,8 +43,6 @@ class Completions(WithChoices):
         prompt = self.body["prompt"]
         if isinstance(prompt, list) and (len(prompt) > 1 or not isinstance(prompt[0], str)):
             return "several prompts, or tokens"
-        if self.body.get("logprobs") == 0 and self.body["logprobs"] is not False:
-            return "log-probabilities"
         return "an echo or a suffix" if self.body.get("echo") or self.body.get("suffix") else None
 
     def _prompt(self, request: Request, continuation: Continuation) -> Json:

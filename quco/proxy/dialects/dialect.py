@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from kb_adapter.words import encodable
 from quco.generate import Request
 from quco.generate.prompt import Message, text_of
-from quco.proxy.bodies import Json, encoded, readable
+from quco.proxy.bodies import Json, encoded
 from quco.settings import Continuation
 
 # Fields of OpenAI and the local servers that make the text other than free prose.
@@ -58,7 +59,9 @@ class Dialect(ABC):
         body = self.body
         if any(body.get(name) not in (None, 1) for name in ("n", "best_of")):
             return "several answers"
-        if body.get("logprobs") not in (None, False) or body.get("top_logprobs"):
+        # A plain completion asks with a count, which may be 0.
+        logprobs = body.get("logprobs")
+        if (logprobs is not None and logprobs is not False) or body.get("top_logprobs"):
             return "log-probabilities"
         if any(map(body.get, _CONSTRAINTS)) or is_structured(body.get("response_format")):
             return "structured output"
@@ -68,13 +71,9 @@ class Dialect(ABC):
             question = text_of(self.messages()[-1]).lstrip()
         except (AttributeError, LookupError, TypeError):  # the upstream will say what is wrong
             return "no question"
-        return (
-            "a chore of the client"
-            if question.startswith(_CHORE)
-            else None
-            if question
-            else "no question"
-        )
+        if question.startswith(_CHORE):
+            return "a chore of the client"
+        return None if question else "no question"
 
     def upstream_body(self, request: Request, continuation: Continuation) -> Json:
         """The client's own, with what is left of its limit. None is ever made up."""
@@ -142,4 +141,4 @@ def why_not_plain(last: Message) -> str | None:
 
 
 def plain(messages: Sequence[Message]) -> list[Message]:
-    return [{"role": m["role"], "content": readable(text_of(m))} for m in messages if "role" in m]
+    return [{"role": m["role"], "content": encodable(text_of(m))} for m in messages if "role" in m]
