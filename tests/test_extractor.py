@@ -35,6 +35,7 @@ def test_only_a_follow_up_takes_entities_from_the_history():
     history = ["Who wrote Middlemarch?", "It was George Eliot."]
     assert extractor.entities("When did she die?", history) == ["George Eliot", "Middlemarch"]
     assert extractor.entities("When did Verdi write his Requiem?", history) == ["Verdi", "Requiem"]
+    assert extractor.entities("Where is the firm that bought Aixam?", history) == ["Aixam"]
 
 
 def test_the_relation_is_the_words_between():

@@ -155,7 +155,7 @@ def test_one_object_serves_threads_and_tasks_at_once():
     def model(messages):
         if len(messages) == 1:
             all_in_the_model.wait()
-            return f"hello {messages[0]['content'].split()[0]}!{INVENTED}"
+            return f"hello {messages[0]['content'].splitlines()[-1].split()[0]}!{INVENTED}"
         return TRUE_END
 
     rag = QuCo(model, kb=WIKI)

@@ -57,7 +57,7 @@ def test_the_official_client_streamed_or_not(proxy):
     assert (message.role, message.content, len(message.annotations)) == ("assistant", REPAIRED, 2)
 
 
-def test_the_request_arrives_whole_with_passages_after_the_question(proxy):
+def test_the_request_arrives_whole_with_passages_added(proxy):
     history = [
         {"role": "developer", "content": "Be brief."},
         {"role": "assistant", "content": None, "tool_calls": [CALL]},

@@ -46,7 +46,7 @@ class RuleExtractor:
 
     def entities(self, question: str, history: Sequence[str] = ()) -> list[str]:
         tokens = self._tokens_of_message(question)
-        first = next((t for t in tokens if t.kind == "name" or t.word in lexicon.PRONOUNS), None)
+        first = _first_name_or_pronoun(tokens)
         carried: list[str] = []
         if first is None or first.kind != "name":
             for message in reversed(history[-_TURNS_REMEMBERED:]):
@@ -124,3 +124,14 @@ def _noun_phrases(tokens: Sequence[Token]) -> list[str]:
     runs = (run for is_noun, run in groupby(range(len(tokens)), nominal) if is_noun)
     phrases = [" ".join(tokens[index].text for index in run) for run in runs]
     return [phrase for phrase in phrases if " " in phrase] or phrases
+
+
+def _first_name_or_pronoun(tokens: Sequence[Token]) -> Token | None:
+    for place, token in enumerate(tokens):
+        # As in "the firm that bought Aixam", which needs no earlier turn.
+        before = tokens[max(place - 4, 0) : place]
+        after_noun = any(t.word in lexicon.ARTICLES for t in before) and before[-1].is_content
+        is_relative = token.word == "that" and after_noun
+        if token.kind == "name" or (token.word in lexicon.PRONOUNS and not is_relative):
+            return token
+    return None
