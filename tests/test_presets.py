@@ -18,10 +18,10 @@ def statuses(answer):
     return [sentence.status for sentence in answer.sentences]
 
 
-@pytest.mark.parametrize("preset", ["paper", "default"])
-@pytest.mark.parametrize(("second_count", "retrieves"), [(0, False), (-2, True)])
-def test_stage_one_goes_by_the_mean_frequency(preset, second_count, retrieves):
-    corpus = Statistics({"Marie Curie": 1990 + second_count, "Paul Langevin": 10})
+@pytest.mark.parametrize(("preset", "counts"), [("paper", (1990, 10)), ("default", (5000, 1000))])
+@pytest.mark.parametrize(("less", "retrieves"), [(0, False), (2, True)])
+def test_stage_one_goes_by_the_mean_or_the_least_frequency(preset, counts, less, retrieves):
+    corpus = Statistics({"Marie Curie": counts[0], "Paul Langevin": counts[1] - less})
     answer = ask("Did Marie Curie know Paul Langevin?", "Yes.", corpus=corpus, preset=preset)
     assert bool(answer.retrievals) == retrieves
     assert [entity.name for entity in answer.entities] == ["Marie Curie", "Paul Langevin"]

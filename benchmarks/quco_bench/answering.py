@@ -26,6 +26,7 @@ from quco.generate.presets import preset_for
 from quco.generate.prompt import Message
 from quco.guard import Guard
 from quco_bench import baselines
+from quco_bench.ablations import ABLATIONS
 from quco_bench.calls import CachedModel, Clock, TimedPolicy, TimedRetriever, WatchedModel
 from quco_bench.datasets import Dataset
 from quco_bench.methods import Method
@@ -103,7 +104,10 @@ class Answerer:
             case "dragin":
                 threshold, words = (1.3, 35) if self.dataset.name == "hotpotqa" else (1.0, 25)
                 return baselines.Dragin(model, self.model.attention, threshold, words)  # type: ignore[attr-defined]
-        return preset_for(self.guard.checker(self.settings), self.settings)
+        checker = self.guard.checker(self.settings)
+        if ablation := ABLATIONS.get(self.method.kind):
+            return ablation(checker, self.settings.entity_threshold)
+        return preset_for(checker, self.settings)
 
     def _conclude(self, model: Model, messages: list[Message], reply: Answer) -> tuple[str, int]:
         """Make a model that gave no short answer draw one from its own reasoning."""

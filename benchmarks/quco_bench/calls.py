@@ -41,6 +41,7 @@ class TimedPolicy:
     clock: Clock
 
     def start(self, turn: Turn) -> Opening:
+        turn.history = ()  # the demonstrations are no conversation that a question follows up on
         with self.clock.timing("policy"):
             return self.policy.start(turn)
 

@@ -40,7 +40,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
             "default": None,
             "help": "under paper, also require the whole phrase to occur",
         },
-        "entity_threshold": {"metavar": "N", "help": "retrieve first under this mean frequency"},
+        "entity_threshold": {"metavar": "N", "help": "retrieve first for a rarer subject"},
         "cooccurrence_threshold": {"metavar": "N", "help": "co-occurrences that support a claim"},
         "window": {"metavar": "N", "help": "how far apart head and tail may stand"},
         "on_outage": {

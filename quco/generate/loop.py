@@ -1,10 +1,10 @@
 """The one loop: draft a sentence, have the policy review it, then release or repair it."""
 
 import logging
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain
 
 from kb_adapter import Passage, Retriever
 from kb_adapter.confidence import band_of
@@ -23,6 +23,7 @@ from quco.generate.events import (
     Retrieved,
 )
 from quco.generate.hedging import note_for, source_confidence
+from quco.generate.merging import distinct, fitted, merged
 from quco.generate.models.model import Model
 from quco.generate.policy import Policy, Review, Search, Turn
 from quco.generate.prompt import Message, text_of
@@ -30,6 +31,8 @@ from quco.results import Answer, Retrieval, Sentence
 from quco.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_SAME_PASSAGES = Search((), "")  # the model only starts again
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class _Run:
         self._vacated: str | None = None
         self._length = 0
         self._released: list[Released] = []
-        self._retrievals: list[Retrieval] = []
+        self._quoted: list[Passage] = []
         self._rejected: list[Sentence] = []
         self._dropped: list[Sentence] = []
 
@@ -76,8 +79,9 @@ class _Run:
 
     def _write(self) -> Generator[Event, None, Search | None]:
         """Release sentences until the model is done, or must start again after a search."""
-        passages = self._turn.passages
-        drafts = self._drafter.continuation(self._messages, passages, self._kept, self._separator)
+        drafts = self._drafter.continuation(
+            self._messages, self._quoted, self._kept, self._separator
+        )
         with closing(drafts) as pieces:
             for piece in pieces:
                 if isinstance(piece, Aside):
@@ -85,9 +89,13 @@ class _Run:
                     continue
                 review = self._review(piece)
                 sentence = self._sentence(piece, review)
+                if review.correction and self._can_repair():
+                    yield from self._correct(piece, sentence, *review.correction)
+                    is_over = self._drafter.at_end or self._drafter.tokens_left <= 0
+                    return None if is_over else _SAME_PASSAGES
                 can_restart = self._loop.retriever is not None and self._drafter.tokens_left > 0
                 search = review.search if can_restart else None
-                if search and review.rewrite and len(self._rejected) < self._settings.max_repairs:
+                if search and review.rewrite and self._can_repair():
                     self._rejected.append(sentence)
                     self._turn.attempts.append(sentence)
                     self._separator = piece.before
@@ -96,6 +104,15 @@ class _Run:
                 if search and not review.rewrite and not self._drafter.at_end:
                     return search
         return None
+
+    def _can_repair(self) -> bool:
+        return len(self._rejected) < self._settings.max_repairs
+
+    def _correct(self, piece: Piece, draft: Sentence, text: str, review: Review) -> Iterator[Event]:
+        self._rejected.append(draft)
+        yield Rejected(draft)
+        piece = replace(piece, text=text)
+        yield self._settle(piece, self._sentence(piece, review))
 
     def _review(self, piece: Piece) -> Review:
         if not (piece.prose and piece.text):
@@ -141,19 +158,19 @@ class _Run:
         return released
 
     def _retrieve(self, search: Search) -> Iterator[Retrieved]:
-        if self._loop.retriever is None:
+        if self._loop.retriever is None or search is _SAME_PASSAGES:
             return
-        max_passages = self._settings.max_passages
-        rankings = []
-        for query in search.queries[:max_passages]:
+        turn, budget, earlier = self._turn, self._settings.max_passages, len(self._turn.retrievals)
+        for query in search.queries[:budget]:
             passages = self._search(self._loop.retriever, query)
-            rankings.append(passages)
-            self._retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
-            yield Retrieved(self._retrievals[-1])
-        # Taking turns lets each query's best passage fit the budget.
-        found = filter(None, chain.from_iterable(zip_longest(*rankings)))
-        older = self._turn.passages if search.keep_passages else []
-        self._turn.passages = _fitted(_distinct(chain(found, older)), max_passages)
+            turn.retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
+            yield Retrieved(turn.retrievals[-1])
+        found = merged(retrieval.passages for retrieval in turn.retrievals[earlier:])
+        if search.arrange:
+            turn.passages = distinct(turn.passages + found)
+            self._quoted = fitted(search.arrange(turn), budget)
+        else:
+            turn.passages = self._quoted = fitted(found, budget)
 
     def _search(self, retriever: Retriever, query: str) -> tuple[Passage, ...]:
         top_k = self._settings.top_k
@@ -170,29 +187,15 @@ class _Run:
     def _answer(self) -> Answer:
         sentences = tuple(released.sentence for released in self._released)
         cited = {c.source for s in sentences for c in s.claims if c.status == "supported"}
-        retrieved = chain.from_iterable(retrieval.passages for retrieval in self._retrievals)
+        retrieved = chain.from_iterable(retrieval.passages for retrieval in self._turn.retrievals)
         return Answer(
             text="".join(released.text for released in self._released),
             sentences=sentences,
             entities=self._turn.entities,
-            retrievals=tuple(self._retrievals),
+            retrievals=tuple(self._turn.retrievals),
             rejected=tuple(self._rejected),
             dropped=tuple(self._dropped),
-            sources=tuple(_distinct(passage for passage in retrieved if passage.source in cited)),
+            sources=tuple(distinct(passage for passage in retrieved if passage.source in cited)),
             usage=self._drafter.usage,
             finish_reason=self._drafter.finish_reason,
         )
-
-
-def _fitted(passages: list[Passage], budget: int) -> list[Passage]:
-    """The chunks whose links led to them get what room is left."""
-    kept = passages[:budget]
-    linking = dict.fromkeys(p.via.chunk for p in kept if p.via)
-    shown = {passage.id for passage in kept}
-    shown.update([chunk for chunk in linking if chunk not in shown][: budget - len(kept)])
-    return [p if p.via and p.via.chunk in shown else replace(p, via=None) for p in kept]
-
-
-def _distinct(passages: Iterable[Passage]) -> list[Passage]:
-    """The same passage has another score for each query."""
-    return list({(passage.source, passage.titled_text): passage for passage in passages}.values())

@@ -1,10 +1,11 @@
 """The seam between the loop and the decision of when and what to retrieve."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from kb_adapter import Passage
-from quco.results import Claim, Entity, Sentence, Status
+from quco.results import Claim, Entity, Retrieval, Sentence, Status
 
 
 @dataclass
@@ -14,7 +15,8 @@ class Turn:
     question: str
     history: tuple[str, ...] = ()  # the texts of earlier user and assistant messages
     entities: tuple[Entity, ...] = ()
-    passages: list[Passage] = field(default_factory=list)  # in the prompt now
+    retrievals: list[Retrieval] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)  # the evidence at hand
     sentences: list[Sentence] = field(default_factory=list)  # released or dropped
     attempts: list[Sentence] = field(default_factory=list)  # rejected drafts of the next sentence
     outage: str = ""  # why a retrieval failed, if one did
@@ -22,9 +24,12 @@ class Turn:
 
 @dataclass(frozen=True)
 class Search:
+    """What it finds replaces the earlier passages. With `arrange`, they add up, and that function
+    says what the prompt quotes of them, best first."""
+
     queries: tuple[str, ...]
     reason: str
-    keep_passages: bool = False  # whether those already in the prompt stay behind the new ones
+    arrange: Callable[[Turn], Sequence[Passage]] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Review:
     claims: tuple[Claim, ...] = ()
     search: Search | None = None
     rewrite: bool = False
+    #: The policy's own wording and its verdict, which take the sentence's place.
+    correction: "tuple[str, Review] | None" = None
 
 
 class Policy(Protocol):

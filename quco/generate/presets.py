@@ -1,68 +1,96 @@
-"""The two built-in policies: the published method, and ours."""
+"""Our own policy, and the choice between it and the published one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 
+from kb_adapter import Passage
 from kb_adapter.words import contains
 from quco.extract.extractor import ANSWER
+from quco.extract.pairs import Side, sides_of
+from quco.generate.focus import asks_for_one_fact, excerpts, worth_showing
+from quco.generate.merging import distinct, merged
+from quco.generate.paper import REPAIR, PaperPolicy
 from quco.generate.policy import Opening, Review, Search, Turn
-from quco.results import Claim
+from quco.results import Claim, Entity
 from quco.settings import Settings
 from quco.verify.checker import Checker
-from quco.verify.weighing import OFF_TOPIC
+from quco.verify.chronology import Correction, corrected
+from quco.verify.spellings import kind_of_value
+from quco.verify.weighing import OFF_TOPIC, RESTS_ON_DOUBT
 
-
-class PaperPolicy:
-    """Retrieves if the question's entities are rare, and again if a claim lacks evidence."""
-
-    def __init__(self, checker: Checker, entity_threshold: int) -> None:
-        self._checker, self._entity_threshold = checker, entity_threshold
-
-    def start(self, turn: Turn) -> Opening:
-        entities = self._checker.entities(turn.question, turn.history)
-        counts = [entity.count for entity in entities if entity.count is not None]
-        reason = self._reason_to_start_with_passages(counts)
-        if reason is None:
-            return Opening(entities)
-        # "Where does she work?" finds nothing without the names from earlier turns.
-        carried = [entity.name for entity in entities if not contains(turn.question, entity.name)]
-        queries = dict.fromkeys((" ".join((turn.question, *carried)), turn.question))
-        return Opening(entities, Search(tuple(queries), reason))
-
-    def review(self, sentence: str, turn: Turn) -> Review:
-        topics = [entity.name for entity in turn.entities]
-        context = self._checker.context(turn.question, topics, turn.sentences)
-        checker = replace(self._checker, outage=turn.outage) if turn.outage else self._checker
-        status, claims = checker.judge(sentence, context, turn.passages)
-        failed = [claim for claim in claims if claim.status == "unsupported"]
-        search = self._repair(sentence, failed, turn) if failed else None
-        return Review(status, claims, search, rewrite=True)
-
-    def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
-        return "rare entities" if counts and fmean(counts) < self._entity_threshold else None
-
-    def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
-        if turn.attempts:  # the rewritten sentence stands, whatever its verdict
-            return None
-        queries = dict.fromkeys(f"{claim.head} {claim.relation}".strip() for claim in failed)
-        return Search(tuple(queries), "unsupported claim")
+_MAX_ATTEMPTS = 2
+_UNCUT = 2  # passages that speak of a rejected sentence
 
 
 class DefaultPolicy(PaperPolicy):
-    """Passages add up, and a rewritten sentence must pass the check too."""
+    """Shows the model little but the evidence, and a rewritten sentence must pass the check too."""
 
-    MAX_ATTEMPTS = 2
+    def start(self, turn: Turn) -> Opening:
+        opening = super().start(turn)
+        if not opening.search:
+            return opening
+        queries = tuple(self._subjects(turn.question, opening.entities)) or opening.search.queries
+        return replace(opening, search=Search(queries, opening.search.reason, self._arranged))
+
+    def review(self, sentence: str, turn: Turn) -> Review:
+        if found := self._corrected(sentence, turn):
+            verdict = Review("supported", (found.supported,))
+            return Review("unsupported", (found.refuted,), correction=(found.text, verdict))
+        return super().review(sentence, turn)
 
     def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
         # Without a count, nothing says that the model knows the subject.
-        return super()._reason_to_start_with_passages(counts) if counts else "no entity counts"
+        if not counts:
+            return "no entity counts"
+        # "American" in a question says nothing of how well its rarest name is known.
+        return super()._reason_to_start_with_passages([min(counts)])
+
+    def _subjects(self, question: str, entities: Sequence[Entity]) -> dict[str, str]:
+        """By its query, each of two subjects, so that one does not crowd out the other."""
+        return {side.question: side.name for side in _sides(question, entities)}
+
+    def _corrected(self, sentence: str, turn: Turn) -> Correction | None:
+        pair = [side.name for side in _sides(turn.question, turn.entities)]
+        return corrected(sentence, turn.question, pair, turn.passages)
 
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
+        # The doubt behind a conclusion has had its repair already.
+        failed = [claim for claim in failed if claim.reason != RESTS_ON_DOUBT]
         insists = any(attempt.text == sentence for attempt in turn.attempts)
-        if insists or len(turn.attempts) >= self.MAX_ATTEMPTS:
+        if not failed or insists or len(turn.attempts) >= _MAX_ATTEMPTS:
             return None
-        queries = dict.fromkeys(_query(claim, turn) for claim in failed)
-        return Search(tuple(queries), "unsupported claim", keep_passages=True)
+        queries: dict[str, str] = {}
+        for claim in failed:
+            queries.setdefault(claim.head, _query(claim, turn))
+        asked = {retrieval.query for retrieval in turn.retrievals}
+        fresh = dict.fromkeys(query for query in queries.values() if query not in asked)
+        return Search(tuple(fresh), REPAIR, self._arranged)
+
+    def _arranged(self, turn: Turn) -> list[Passage]:
+        """Nearest to the question stands what speaks of the rejected sentence, uncut."""
+        newest_first = turn.retrievals[::-1]
+        repairs = merged(found.passages for found in newest_first if found.reason == REPAIR)
+        opening = self._opening_passages(turn)
+        if not opening:
+            return merged(found.passages for found in newest_first)
+        failed = [c for s in turn.attempts[-1:] for c in s.claims if c.status == "unsupported"]
+        anchors = [_anchor(claim, turn) for claim in failed]
+        telling = [p for p in merged([opening, repairs]) if contains(p.titled_text, *anchors)]
+        whole = sorted(telling, key=lambda passage: not contains(passage.title, *anchors))[:_UNCUT]
+        # With the page that led it astray still before it, a model says the same again.
+        astray = [c.head for c in failed if _anchor(c, turn) != c.head and not c.snippet]
+        rest = [p for p in opening if p not in whole and not contains(p.title, *astray)]
+        whole = whole or [passage for passage in repairs[:1] if passage not in opening]
+        return whole + excerpts(turn.question, rest)
+
+    def _opening_passages(self, turn: Turn) -> list[Passage]:
+        """The question's own, best first; none where they are not to be cut."""
+        if not asks_for_one_fact(turn.question):
+            return []
+        subjects = self._subjects(turn.question, turn.entities)
+        own = (r for r in turn.retrievals if r.reason != REPAIR or r.query == turn.question)
+        shown = (worth_showing(r.query, r.passages, subjects.get(r.query, "")) for r in own)
+        return distinct(passage for passages in shown for passage in passages)[::-1]
 
 
 def preset_for(checker: Checker, settings: Settings) -> PaperPolicy:
@@ -70,9 +98,17 @@ def preset_for(checker: Checker, settings: Settings) -> PaperPolicy:
     return preset(checker, settings.entity_threshold)
 
 
+def _sides(question: str, entities: Sequence[Entity]) -> tuple[Side, ...]:
+    return sides_of(question, [entity.name for entity in entities])
+
+
 def _query(claim: Claim, turn: Turn) -> str:
-    """Asks about the part of the claim that is not in doubt."""
     if claim.relation == ANSWER or claim.reason == OFF_TOPIC:
         return turn.question
-    invented_head = contains(turn.question, claim.tail) and not contains(turn.question, claim.head)
-    return f"{claim.tail if invented_head else claim.head} {claim.relation}".strip()
+    return f"{_anchor(claim, turn)} {claim.relation}".strip()
+
+
+def _anchor(claim: Claim, turn: Turn) -> str:
+    """The part of the claim that is not in doubt. Asked who runs X, a model may invent the head."""
+    asked = contains(turn.question, claim.tail) and kind_of_value(claim.tail) == "name"
+    return claim.tail if asked and not contains(turn.question, claim.head) else claim.head

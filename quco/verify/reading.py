@@ -117,9 +117,19 @@ def finding_in(document: Match, claim: Fact) -> Finding | None:
 
 def holders(owner: Sequence[str], noun: str, document: Match) -> list[str]:
     """Who the document says is the owner's director, father or the like."""
-    wanted = Fact(owner, meaning_of(noun).roles, "", ["Anyone"])
+    return _values(Fact(owner, meaning_of(noun).roles, "", ["Anyone"]), document)
+
+
+def dates(owner: Sequence[str], events: frozenset[str], document: Match) -> list[str]:
+    """When the document says that the owner was born, founded or the like."""
+    wanted = (Fact(owner, frozenset({event}), "", ["1000"]) for event in sorted(events))
+    return [date for fact in wanted for date in _values(fact, document)]
+
+
+def _values(wanted: Fact, document: Match) -> list[str]:
+    """Those of the same kind as the one that `wanted` holds in their place."""
     sentences = _sentences(document.snippet, document.title)
-    rivals = _rivals(wanted, sentences, contains(document.title, *owner))
+    rivals = _rivals(wanted, sentences, contains(document.title, *wanted.owner))
     return [fact.value[0] for fact, _ in rivals]
 
 

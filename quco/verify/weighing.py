@@ -19,6 +19,7 @@ from quco.verify.spellings import Aliases, kind_of_value, spellings_of
 from quco.verify.verifier import claim_of
 
 OFF_TOPIC = "no source links it to the question"
+RESTS_ON_DOUBT = "it rests on an unsupported claim"
 
 _QUOTATION_WORDS = 12
 _MAX_SNIPPET_CHARS = 400
@@ -36,7 +37,7 @@ class WeighingVerifier:
     ) -> tuple[Claim | None, bool]:
         """The verdict, and whether a source spoke of the very relation, for or against."""
         if triple.relation == ANSWER and any(overlap(triple.tail, t) for t in context.doubted):
-            return claim_of(triple, "unsupported", "it rests on an unsupported claim"), False
+            return claim_of(triple, "unsupported", RESTS_ON_DOUBT), False
         asked, triple = triple, self._with_holder(triple, passages)
         fact = self._fact(triple, context, passages)
         inquiry = Inquiry(fact, self.sources, passages)

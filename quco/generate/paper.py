@@ -1,0 +1,47 @@
+"""The published method as a policy."""
+
+from dataclasses import replace
+from statistics import fmean
+
+from kb_adapter.words import contains
+from quco.generate.policy import Opening, Review, Search, Turn
+from quco.results import Claim
+from quco.verify.checker import Checker
+
+REPAIR = "unsupported claim"
+
+
+class PaperPolicy:
+    """Retrieves if the question's entities are rare, and again if a claim lacks evidence."""
+
+    def __init__(self, checker: Checker, entity_threshold: int) -> None:
+        self._checker, self._entity_threshold = checker, entity_threshold
+
+    def start(self, turn: Turn) -> Opening:
+        entities = self._checker.entities(turn.question, turn.history)
+        counts = [entity.count for entity in entities if entity.count is not None]
+        reason = self._reason_to_start_with_passages(counts)
+        if reason is None:
+            return Opening(entities)
+        # "Where does she work?" finds nothing without the names from earlier turns.
+        carried = [entity.name for entity in entities if not contains(turn.question, entity.name)]
+        queries = dict.fromkeys((" ".join((turn.question, *carried)), turn.question))
+        return Opening(entities, Search(tuple(queries), reason))
+
+    def review(self, sentence: str, turn: Turn) -> Review:
+        topics = [entity.name for entity in turn.entities]
+        context = self._checker.context(turn.question, topics, turn.sentences)
+        checker = replace(self._checker, outage=turn.outage) if turn.outage else self._checker
+        status, claims = checker.judge(sentence, context, turn.passages)
+        failed = [claim for claim in claims if claim.status == "unsupported"]
+        search = self._repair(sentence, failed, turn) if failed else None
+        return Review(status, claims, search, rewrite=True)
+
+    def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
+        return "rare entities" if counts and fmean(counts) < self._entity_threshold else None
+
+    def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
+        if turn.attempts:  # the rewritten sentence stands, whatever its verdict
+            return None
+        queries = dict.fromkeys(f"{claim.head} {claim.relation}".strip() for claim in failed)
+        return Search(tuple(queries), REPAIR)

@@ -1,0 +1,142 @@
+"""Holds "A is older than B" against the dates in the passages, and turns it round if need be.
+
+A small model that has just read both years still gets their order wrong half of the time, and
+showing them again does not help.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kb_adapter import Passage
+from kb_adapter.confidence import FACT, band_of
+from kb_adapter.words import contains, phrase_key, words
+from quco.extract import lexicon
+from quco.extract.ordering import Order, order_in
+from quco.infinigram import Match
+from quco.results import Claim
+from quco.verify.reading import dates, holders
+
+_YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
+_OPENING = re.compile(r"[^(]{0,100}?(?P<apposition>\(.{0,250}?)? (?:is|was) an? (?P<kind>\w+)")
+_CONCLUSION = re.compile(r"(.*?\banswer(?: is\b:?|:) *|)(.*?)(\W*)", re.IGNORECASE | re.DOTALL)
+_STATEMENT = re.compile(r"(.+?)((?: [a-z]+){2,7}?)(?:(?<=than|fore|fter) (.+?))?(\.?)")
+_MAX_SENTENCE_CHARS = 300
+
+
+class Correction(NamedTuple):
+    text: str
+    refuted: Claim
+    supported: Claim
+
+
+class _Dated(NamedTuple):
+    year: int
+    name: str
+    holder: str  # whose year it is, if not the subject's own
+    source: str
+
+    def __str__(self) -> str:
+        return f"{self.name} ({', '.join(filter(None, (self.holder, str(self.year))))})"
+
+
+def corrected(
+    sentence: str, question: str, pair: Sequence[str], passages: Sequence[Passage]
+) -> Correction | None:
+    """`pair` is what the question compares. A sentence that says more than the order is left."""
+    if len(sentence) > _MAX_SENTENCE_CHARS:
+        return None
+    return _of_choice(sentence, question, pair, passages) or _of_statement(sentence, pair, passages)
+
+
+def _of_choice(
+    sentence: str, question: str, pair: Sequence[str], passages: Sequence[Passage]
+) -> Correction | None:
+    order = order_in(question, pair) if pair else None
+    parts = _CONCLUSION.fullmatch(sentence)
+    if not (order and parts and (ranked := _ranked(pair, order, passages))):
+        return None
+    right, wrong = ranked
+    if not _is_one_of(parts[2], wrong.name, wrong.holder, right.holder):
+        return None
+    return _correction(f"{parts[1]}{right.name}.", order, right, wrong)
+
+
+def _of_statement(
+    sentence: str, pair: Sequence[str], passages: Sequence[Passage]
+) -> Correction | None:
+    if not (parts := _STATEMENT.fullmatch(sentence)):
+        return None
+    head, wording, tail, stop = parts.groups()
+    others = [name for name in pair if not _is_one_of(head, name)]
+    other = tail or (others[0] if len(others) == 1 else "")
+    order = order_in(wording, ()) if other and not lexicon.PRONOUNS & {*words(wording)} else None
+    if not (order and (ranked := _ranked((head, other), order, passages))):
+        return None
+    right, wrong = ranked
+    if wrong.name != head:
+        return None
+    return _correction(f"{other}{wording}{f' {head}' if tail else ''}{stop}", order, right, wrong)
+
+
+def _correction(text: str, order: Order, right: _Dated, wrong: _Dated) -> Correction:
+    reason = f"the sources date {right} and {wrong}"
+    refuted = Claim(
+        head=wrong.name,
+        relation=order.word,
+        tail=right.name,
+        status="unsupported",
+        reason=reason,
+        source=right.source or None,
+    )
+    turned = {"head": right.name, "tail": wrong.name, "status": "supported"}
+    return Correction(text, refuted, refuted.model_copy(update=turned))
+
+
+def _ranked(names: Sequence[str], order: Order, passages: Sequence[Passage]) -> list[_Dated]:
+    """First the one of which the word of order is true; nothing where the years cannot tell."""
+    known = sorted(filter(None, (_dated(name, order, passages) for name in names)))
+    if len(known) != 2 or known[0].year == known[1].year:
+        return []
+    return known if order.is_earlier else known[::-1]
+
+
+def _dated(name: str, order: Order, passages: Sequence[Passage]) -> _Dated | None:
+    holder = ""
+    if order.role:
+        found = [h for page in _pages(name, passages) for h in holders([name], order.role, page)]
+        if not (holder := next(iter(found), "")):
+            return None
+    subject = holder or name
+    for page in _pages(subject, passages):
+        told = _implied(order.events, page.snippet) + dates([_base(subject)], order.events, page)
+        if year := _YEAR.search(" ".join(told)):
+            return _Dated(int(year[0]), name, holder, page.source)
+    return None
+
+
+def _implied(events: frozenset[str], text: str) -> list[str]:
+    """An opening dates its subject without a verb: "A (1901 – 1984) was", "A is a 1958 film"."""
+    if not (opening := _OPENING.match(text)):
+        return []
+    if life := _YEAR.findall(opening["apposition"] or ""):
+        if len(life) == 1 and not contains(opening["apposition"], "born", "b"):
+            return []
+        return life[1:2] if events == {"death"} else life[:1] if "birth" in events else []
+    return [opening["kind"]] if "release" in events else []
+
+
+def _pages(name: str, passages: Sequence[Passage]) -> list[Match]:
+    """Those with exactly this title, or else the best of that name. A weak page decides nothing."""
+    firm = [passage for passage in passages if band_of(passage.confidence) == FACT]
+    exact = [passage for passage in firm if phrase_key(passage.title) == phrase_key(name)]
+    alike = [passage for passage in firm if _is_one_of(passage.title, name)]
+    return [Match(p.title, p.source, p.text) for p in exact or alike[:1]]
+
+
+def _is_one_of(text: str, *names: str) -> bool:
+    return phrase_key(_base(text)) in {phrase_key(_base(name)) for name in names if name}
+
+
+def _base(name: str) -> str:
+    return name.partition(" (")[0]
