@@ -124,6 +124,14 @@ def test_any_other_comparison_is_left_as_it_is(ask, question, said):
     assert ask(question, said)[0].text == said
 
 
+def test_an_order_that_the_dates_bear_out_is_supported(ask):
+    answer, _ = ask("Which is older, Harbor or Lantern?", "Lantern is older than Harbor.")
+    assert (
+        answer.sentences[0].claims[0].reason == "the sources date Lantern (2012) and Harbor (2019)"
+    )
+    assert (answer.sentences[0].status, answer.rejected) == ("supported", ())
+
+
 def test_the_model_goes_on_from_the_corrected_sentence(ask):
     question, wrong = "Which is older, Harbor or Lantern?", "Harbor is older than Lantern."
     answer, model = ask(question, f"{wrong} So it is wiser.", " So it is.")

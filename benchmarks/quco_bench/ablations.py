@@ -19,7 +19,7 @@ class _WithoutPairs(DefaultPolicy):
 
 
 class _WithoutDates(DefaultPolicy):
-    def _corrected(self, sentence: str, turn: Turn) -> None:
+    def _on_order(self, sentence: str, turn: Turn) -> None:
         return None
 
 

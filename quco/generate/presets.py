@@ -14,7 +14,7 @@ from quco.generate.policy import Opening, Review, Search, Turn
 from quco.results import Claim, Entity
 from quco.settings import Settings
 from quco.verify.checker import Checker
-from quco.verify.chronology import Correction, corrected
+from quco.verify.chronology import Ruling, ruling_on
 from quco.verify.spellings import kind_of_value
 from quco.verify.weighing import OFF_TOPIC, RESTS_ON_DOUBT
 
@@ -33,10 +33,12 @@ class DefaultPolicy(PaperPolicy):
         return replace(opening, search=Search(queries, opening.search.reason, self._arranged))
 
     def review(self, sentence: str, turn: Turn) -> Review:
-        if found := self._corrected(sentence, turn):
-            verdict = Review("supported", (found.supported,))
-            return Review("unsupported", (found.refuted,), correction=(found.text, verdict))
-        return super().review(sentence, turn)
+        if not (ruling := self._on_order(sentence, turn)):
+            return super().review(sentence, turn)
+        verdict = Review("supported", (ruling.supported,))
+        if not ruling.refuted:
+            return verdict
+        return Review("unsupported", (ruling.refuted,), correction=(ruling.correction, verdict))
 
     def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
         # Without a count, nothing says that the model knows the subject.
@@ -49,9 +51,9 @@ class DefaultPolicy(PaperPolicy):
         """By its query, each of two subjects, so that one does not crowd out the other."""
         return {side.question: side.name for side in _sides(question, entities)}
 
-    def _corrected(self, sentence: str, turn: Turn) -> Correction | None:
+    def _on_order(self, sentence: str, turn: Turn) -> Ruling | None:
         pair = [side.name for side in _sides(turn.question, turn.entities)]
-        return corrected(sentence, turn.question, pair, turn.passages)
+        return ruling_on(sentence, turn.question, pair, turn.passages)
 
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
         # The doubt behind a conclusion has had its repair already.

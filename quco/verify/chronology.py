@@ -17,6 +17,8 @@ from quco.infinigram import Match
 from quco.results import Claim
 from quco.verify.reading import dates, holders
 
+DATED = "the sources date"
+
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _OPENING = re.compile(r"[^(]{0,100}?(?P<apposition>\(.{0,250}?)? (?:is|was) an? (?P<kind>\w+)")
 _CONCLUSION = re.compile(r"(.*?\banswer(?: is\b:?|:) *|)(.*?)(\W*)", re.IGNORECASE | re.DOTALL)
@@ -24,10 +26,10 @@ _STATEMENT = re.compile(r"(.+?)((?: [a-z]+){2,7}?)(?:(?<=than|fore|fter) (.+?))?
 _MAX_SENTENCE_CHARS = 300
 
 
-class Correction(NamedTuple):
-    text: str
-    refuted: Claim
+class Ruling(NamedTuple):
     supported: Claim
+    refuted: Claim | None = None
+    correction: str = ""
 
 
 class _Dated(NamedTuple):
@@ -40,9 +42,9 @@ class _Dated(NamedTuple):
         return f"{self.name} ({', '.join(filter(None, (self.holder, str(self.year))))})"
 
 
-def corrected(
+def ruling_on(
     sentence: str, question: str, pair: Sequence[str], passages: Sequence[Passage]
-) -> Correction | None:
+) -> Ruling | None:
     """`pair` is what the question compares. A sentence that says more than the order is left."""
     if len(sentence) > _MAX_SENTENCE_CHARS:
         return None
@@ -51,20 +53,20 @@ def corrected(
 
 def _of_choice(
     sentence: str, question: str, pair: Sequence[str], passages: Sequence[Passage]
-) -> Correction | None:
+) -> Ruling | None:
     order = order_in(question, pair) if pair else None
     parts = _CONCLUSION.fullmatch(sentence)
     if not (order and parts and (ranked := _ranked(pair, order, passages))):
         return None
     right, wrong = ranked
-    if not _is_one_of(parts[2], wrong.name, wrong.holder, right.holder):
-        return None
-    return _correction(f"{parts[1]}{right.name}.", order, right, wrong)
+    if _is_one_of(parts[2], right.name):
+        return _ruling(order, right, wrong)
+    if _is_one_of(parts[2], wrong.name, wrong.holder, right.holder):
+        return _ruling(order, right, wrong, f"{parts[1]}{right.name}.")
+    return None
 
 
-def _of_statement(
-    sentence: str, pair: Sequence[str], passages: Sequence[Passage]
-) -> Correction | None:
+def _of_statement(sentence: str, pair: Sequence[str], passages: Sequence[Passage]) -> Ruling | None:
     if not (parts := _STATEMENT.fullmatch(sentence)):
         return None
     head, wording, tail, stop = parts.groups()
@@ -74,23 +76,23 @@ def _of_statement(
     if not (order and (ranked := _ranked((head, other), order, passages))):
         return None
     right, wrong = ranked
-    if wrong.name != head:
-        return None
-    return _correction(f"{other}{wording}{f' {head}' if tail else ''}{stop}", order, right, wrong)
+    turned = f"{other}{wording}{f' {head}' if tail else ''}{stop}"
+    return _ruling(order, right, wrong, turned if wrong.name == head else "")
 
 
-def _correction(text: str, order: Order, right: _Dated, wrong: _Dated) -> Correction:
-    reason = f"the sources date {right} and {wrong}"
-    refuted = Claim(
-        head=wrong.name,
+def _ruling(order: Order, right: _Dated, wrong: _Dated, correction: str = "") -> Ruling:
+    supported = Claim(
+        head=right.name,
         relation=order.word,
-        tail=right.name,
-        status="unsupported",
-        reason=reason,
+        tail=wrong.name,
+        status="supported",
+        reason=f"{DATED} {right} and {wrong}",
         source=right.source or None,
     )
-    turned = {"head": right.name, "tail": wrong.name, "status": "supported"}
-    return Correction(text, refuted, refuted.model_copy(update=turned))
+    turned = {"head": wrong.name, "tail": right.name, "status": "unsupported"}
+    return Ruling(
+        supported, supported.model_copy(update=turned) if correction else None, correction
+    )
 
 
 def _ranked(names: Sequence[str], order: Order, passages: Sequence[Passage]) -> list[_Dated]:
