@@ -43,7 +43,7 @@ class _TextDisk(diskcache.Disk):  # type: ignore[misc]
 
 
 class JsonCache:
-    def __init__(self, folder: Path, max_bytes: int) -> None:
+    def __init__(self, folder: Path, max_bytes: int = 1_000_000_000) -> None:
         self._folder, self._max_bytes = folder, max_bytes
 
     def get(self, request: object) -> Any:

@@ -6,16 +6,29 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kb_adapter.errors import QuCoError
     from quco.infinigram import open_corpus
+    from quco.jury import Juror, Jury
     from quco.proxy.client import wrap
     from quco.rag import QuCo
     from quco.results import Answer, Report
     from quco.settings import Settings
 
-__all__ = ["Answer", "QuCo", "QuCoError", "Report", "Settings", "open_corpus", "wrap"]
+__all__ = [
+    "Answer",
+    "Juror",
+    "Jury",
+    "QuCo",
+    "QuCoError",
+    "Report",
+    "Settings",
+    "open_corpus",
+    "wrap",
+]
 
 # Loaded on first use, so that the command starts at once.
 _HOMES = {
     "Answer": "quco.results",
+    "Juror": "quco.jury",
+    "Jury": "quco.jury",
     "QuCo": "quco.rag",
     "QuCoError": "kb_adapter.errors",
     "Report": "quco.results",

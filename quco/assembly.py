@@ -8,6 +8,7 @@ from typing import Any
 
 from kb_adapter import KnowledgeBase, as_retriever
 from kb_adapter.errors import needs_extra
+from quco.confidence.rating import Rater
 from quco.extract import Extractor, RuleExtractor
 from quco.generate import Model, Policy
 from quco.generate.models import open_model
@@ -44,6 +45,7 @@ def build_guard(
         guard = Guard(kb, corpus, _extractors(settings, answering_model), policy)
     else:
         guard = Guard(kb, corpus, lambda known: extractor, policy)
+    Rater.of(settings)
     guard.checker(settings)  # builds the indexes, and finds a mistake before the first question
     return guard
 

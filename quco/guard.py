@@ -11,12 +11,14 @@ from kb_adapter.confidence import UNCONFIRMED
 from kb_adapter.edition import Edition
 from kb_adapter.errors import Outage, QuCoError
 from quco.concurrency import Cancellation
+from quco.confidence.listening import Listener
+from quco.confidence.rating import Rater
 from quco.extract import Extractor
 from quco.extract.names import KnownNames
 from quco.generate import Event, Model, Policy
 from quco.generate.loop import Loop
 from quco.generate.presets import preset_for
-from quco.generate.prompt import Message
+from quco.generate.prompt import Message, text_of
 from quco.infinigram import Corpus
 from quco.infinigram.wiki import corpus_of
 from quco.settings import Settings
@@ -54,9 +56,13 @@ class Guard:
         messages: Sequence[Message],
         settings: Settings,
         cancellation: Cancellation,
+        can_be_asked: bool = True,  # for its log-probabilities and its own confidence
     ) -> Generator[Event]:
         policy = self._policy or preset_for(self.checker(settings), settings)
-        return Loop(model, policy, self.kb, settings).run(messages, cancellation)
+        rater = Rater.of(settings)
+        listener = Listener(model, rater.model_signals if can_be_asked else ())
+        events = Loop(listener, policy, self.kb, settings).run(messages, cancellation)
+        return rater.rated(events, text_of(messages[-1]), listener)
 
     def checker(self, settings: Settings) -> Checker:
         try:

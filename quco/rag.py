@@ -12,7 +12,7 @@ from quco.assembly import build_guard, settings_for
 from quco.concurrency import Cancellation, in_thread
 from quco.extract import Extractor
 from quco.generate import Event, Finished, Model, Policy, Released
-from quco.generate.models import ModelFunction, open_model
+from quco.generate.models import ModelFunction, named, open_model
 from quco.generate.prompt import Conversation, Message, messages_of
 from quco.infinigram import Corpus
 from quco.results import Answer, Report
@@ -80,4 +80,5 @@ class QuCo:
         return self._opened
 
     def _run(self, messages: list[Message], cancellation: Cancellation) -> Generator[Event]:
-        yield from self._guard.run(self._model(), messages, self.settings, cancellation)
+        model = self._model()
+        yield from self._guard.run(model, messages, named(self.settings, model), cancellation)

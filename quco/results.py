@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from kb_adapter import Passage
 
 Status = Literal["supported", "unsupported", "unknown", "unchecked"]
+Signals = dict[str, float]
 
 _WORST_FIRST: tuple[Status, ...] = ("unsupported", "unknown", "supported", "unchecked")
 
@@ -67,6 +68,14 @@ class Usage(_Result):
     model_calls: int = 0
     exact: bool = True  # False where a model did not report its tokens and they are estimated
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            model_calls=self.model_calls + other.model_calls,
+            exact=self.exact and other.exact,
+        )
+
 
 class Report(_Result):
     """A text with the verdict on each sentence."""
@@ -83,3 +92,9 @@ class Answer(Report):
     sources: tuple[Passage, ...]
     usage: Usage
     finish_reason: str  # "stop", "length", or what else the server said
+    confidence: float = 0.0  # the chance that it is right; of the withheld one, after abstaining
+    calibrated: bool = False  # whether that number was fitted for this set-up
+    calibration: str = ""  # the same in words, with the reason
+    signals: Signals = {}  # from which it was made
+    abstained: bool = False
+    withheld: str | None = None  # the text in whose place it abstained

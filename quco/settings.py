@@ -18,8 +18,20 @@ if TYPE_CHECKING:
 
 SETTINGS_FILE = Path("quco.toml")
 _MAX_FILE_CHARS = 1_000_000
+_LISTS = "corpus", "proxy_keys", "model_signals"
 
 Continuation = Literal["auto", "flags", "prefill", "instruct"]
+
+
+class JurySettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: str = "jury"  # as a model of the proxy
+    beliefs: str = "jury.json"
+    critical: float = 0.5
+    gate: float = 0.5
+    timeout: float = 300.0
+    jurors: dict[str, dict[str, Any]] = Field(min_length=1)  # by name, what each sets differently
 
 
 class Settings(BaseModel):
@@ -29,6 +41,7 @@ class Settings(BaseModel):
     base_url: str | None = None
     api_key: SecretStr | None = None
     backend: Literal["transformers", "vllm"] = "transformers"
+    adapter: str | None = None
     continuation: Continuation = "auto"
     temperature: float = Field(0.0, ge=0, le=2)
     timeout: float = Field(300.0, gt=0, le=86_400)
@@ -53,6 +66,15 @@ class Settings(BaseModel):
     tentative: str = "(Possibly: the evidence for this is weak.)"
     unconfirmed: str = "(This is unconfirmed.)"
 
+    calibrator: str | None = None
+    model_signals: tuple[Literal["logprobs", "stated"], ...] = ()
+    abstain_below: float | None = Field(None, ge=0, le=1)
+    max_error_rate: float | None = Field(None, gt=0, lt=1)
+    abstention: str = "I don't know."
+    likely: str = "(This is probably right, but I am not certain.)"
+    unsure: str = "(I am unsure of this answer.)"
+    jury: JurySettings | None = None
+
     top_k: int = Field(3, ge=1)
     max_passages: int = Field(6, ge=1)
     max_repairs: int = Field(4, ge=0)
@@ -63,12 +85,14 @@ class Settings(BaseModel):
     max_body_mb: float = Field(32, gt=0)
     heartbeat: float = Field(2.0, gt=0)
 
-    @field_validator("model", "kb", "embedding_model", "reranker", mode="before")
+    @field_validator(
+        "model", "kb", "embedding_model", "reranker", "adapter", "calibrator", mode="before"
+    )
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
-    @field_validator("corpus", "proxy_keys", mode="before")
+    @field_validator(*_LISTS, mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         many = value if isinstance(value, list | tuple) else [value]
@@ -112,18 +136,20 @@ class Settings(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             name, problem = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
+            inner = "".join(f".{part}" for part in first["loc"][1:] if name == "jury")
             if first["type"] == "extra_forbidden":
-                similar = get_close_matches(name, cls.model_fields, n=1)
+                known = (JurySettings if inner else cls).model_fields
+                similar = get_close_matches(inner[1:] or name, known, n=1)
                 problem = "no such setting" + "".join(f"; did you mean '{s}'?" for s in similar)
             origin = next(origin for origin, layer in layers.items() if name in layer)
-            raise QuCoError(f"setting '{name}'{origin}: {problem}") from None
+            raise QuCoError(f"setting '{name}{inner}'{origin}: {problem}") from None
 
 
 def _from_environment() -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name in Settings.model_fields:
         if value := os.environ.get(f"QUCO_{name.upper()}"):
-            is_list = name in ("corpus", "proxy_keys")
+            is_list = name in _LISTS
             found[name] = [part.strip() for part in value.split(",")] if is_list else value
     return found
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from kb_adapter.errors import QuCoError
+from quco.grading.questions import Question, read_questions
 from quco_bench.datasets import DATASETS
-from quco_bench.questions import Question, read_questions
 
 ASKED = {"question": "Who?"}
 COLUMNS = {"context": {"title": ["T"], "content": [["A.", " B."]]}, "type": "bridge"}

@@ -9,7 +9,8 @@ from kb_adapter.errors import QuCoError
 from kb_adapter.json_cache import JsonCache
 from quco import Answer, Settings
 from quco.concurrency import Cancellation
-from quco.extract.sentences import split_sentences
+from quco.confidence.listening import Listener
+from quco.confidence.signals import signals_of
 from quco.generate import (
     Dropped,
     Event,
@@ -24,14 +25,15 @@ from quco.generate import (
 from quco.generate.loop import Loop
 from quco.generate.presets import preset_for
 from quco.generate.prompt import Message
+from quco.grading.answers import conclusion_of
+from quco.grading.questions import Question
 from quco.guard import Guard
 from quco_bench import baselines
 from quco_bench.ablations import ABLATIONS
 from quco_bench.calls import CachedModel, Clock, TimedPolicy, TimedRetriever, WatchedModel
 from quco_bench.datasets import Dataset
 from quco_bench.methods import Method
-from quco_bench.prompt import CONCLUSION, messages_for, short_answer
-from quco_bench.questions import Question
+from quco_bench.prompt import CONCLUSION, messages_for
 
 Line = dict[str, Any]
 
@@ -62,13 +64,15 @@ class Answerer:
         retriever = self.guard.kb and TimedRetriever(self.guard.kb, clock)
         messages = messages_for(question.text + self.dataset.request)
         try:
-            loop = Loop(model, TimedPolicy(self._policy(model), clock), retriever, settings)
+            listener = Listener(model, settings.model_signals)
+            loop = Loop(listener, TimedPolicy(self._policy(model), clock), retriever, settings)
             events = list(loop.run(messages, cancellation))
             (reply,) = (event.answer for event in events if isinstance(event, Finished))
-            answer = reply.text.strip() if self.dataset.is_long_form else _first_answer(reply.text)
+            answer = reply.text.strip() if self.dataset.is_long_form else conclusion_of(reply.text)
             forced_tokens = 0
             if forced := answer is None:
                 answer, forced_tokens = self._conclude(cached, messages, reply)
+            signals = signals_of(reply, question.text) | listener.signals(reply.text)
             counted = self.guard.checker(settings).entities(question.text)
         except baselines.Unsupported:
             raise
@@ -85,6 +89,7 @@ class Answerer:
             "model_calls": reply.usage.model_calls + forced,
             "prompt_tokens": reply.usage.prompt_tokens,
             "tokens": reply.usage.completion_tokens + forced_tokens,
+            "signals": {name: round(float(value), 3) for name, value in signals.items()},
             "seconds": {part: round(seconds, 4) for part, seconds in clock.seconds.items()},
         }
         return prediction, {"id": question.id, "steps": list(_steps(events))}
@@ -115,12 +120,8 @@ class Answerer:
         request = Request(messages, prefix, _CONCLUSION_TOKENS, self.settings.temperature)
         chunks = list(model.stream(request))
         text = "".join(chunk.text for chunk in chunks)
-        answer = _first_answer(text) or _first_answer(f"{CONCLUSION} {text.strip()}")
+        answer = conclusion_of(text) or conclusion_of(f"{CONCLUSION} {text.strip()}")
         return answer or "", sum(chunk.tokens for chunk in chunks)
-
-
-def _first_answer(text: str) -> str | None:
-    return next(filter(None, (short_answer(piece.text) for piece in split_sentences(text))), None)
 
 
 def _steps(events: list[Event]) -> Iterator[Line]:

@@ -10,6 +10,7 @@ from typing import Any
 from kb_adapter import Passage, Retriever
 from kb_adapter.json_cache import JsonCache
 from quco.generate import Chunk, Model, Opening, Policy, Request, Review, Turn
+from quco.generate.models.model import chunks_of
 
 
 @dataclass
@@ -114,7 +115,9 @@ class WatchedModel:
 
     def stream(self, request: Request) -> Generator[Chunk]:
         self.chunks, self.was_cut, tokens = [], False, 0
-        with closing(chunks_of(self.model, replace(request, logprobs=self.logprobs))) as chunks:
+        with closing(
+            chunks_of(self.model, replace(request, logprobs=self.logprobs or request.logprobs))
+        ) as chunks:
             for chunk in chunks:
                 if self.span and tokens >= self.span and chunk.text[:1].isspace():
                     self.was_cut = True
@@ -141,7 +144,3 @@ class WatchedModel:
         for chunk in self.chunks:
             if offset < end and (offset := offset + len(chunk.text)) > start and chunk.text:
                 yield chunk
-
-
-def chunks_of(model: Model, request: Request) -> Generator[Chunk]:
-    yield from model.stream(request)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kb_adapter.errors import QuCoError
+from quco.grading.questions import Question
 from quco_bench.answering import Line
 from quco_bench.datasets import Dataset
 from quco_bench.methods import NAMES
-from quco_bench.questions import Question
 from quco_bench.runs import lines_of
 
 Table = dict[str, dict[str, str]]  # rows of columns

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kb_adapter.errors import QuCoError, needs_extra
+from quco.grading.questions import Question
 from quco_bench import scoring
-from quco_bench.questions import Question
 
 _FLASH_RAG = "RUC-NLPIR/FlashRAG_datasets"
 

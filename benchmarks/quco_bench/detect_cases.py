@@ -11,8 +11,8 @@ from pathlib import Path
 from kb_adapter.errors import QuCoError
 from kb_adapter.records import read_records
 from kb_adapter.words import contains, phrase_key
+from quco.grading.questions import Question, read_questions
 from quco.verify.spellings import spellings_of
-from quco_bench.questions import Question, read_questions
 from quco_bench.wordings import wordings_of
 
 # Near misses are found by patterns of their own, not by the extractor that is being measured.

@@ -8,7 +8,7 @@ from pathlib import Path
 from kb_adapter.errors import QuCoError
 from kb_adapter.readers import page_of
 from kb_adapter.storage import cache_home, cached_folder
-from quco_bench.questions import Question, paragraphs_of, question_records
+from quco.grading.questions import Question, paragraphs_of, question_records
 
 
 def pool_for(questions: Sequence[Question], distractors: Sequence[Path] = ()) -> Path:

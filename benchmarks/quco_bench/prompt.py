@@ -1,6 +1,4 @@
-"""The one prompt that every method gets, and how the short answer is read from a reply."""
-
-import re
+"""The one prompt that every method gets."""
 
 from quco.generate.prompt import Message
 
@@ -33,7 +31,6 @@ _DEMONSTRATIONS = (
         "19 April 1824",
     ),
 )
-_SHORT_ANSWER = re.compile(r"\banswer is\b:?\s*(\S.*)", re.IGNORECASE)
 
 
 def messages_for(question: str) -> list[Message]:
@@ -42,8 +39,3 @@ def messages_for(question: str) -> list[Message]:
         messages.append({"role": "user", "content": asked})
         messages.append({"role": "assistant", "content": f"{reasoning} {CONCLUSION} {answer}."})
     return [*messages, {"role": "user", "content": question}]
-
-
-def short_answer(sentence: str) -> str | None:
-    found = _SHORT_ANSWER.search(sentence)
-    return found[1].strip(" .*") if found else None

@@ -8,7 +8,7 @@ from typing import Any
 from kb_adapter.errors import QuCoError
 from quco import Settings
 from quco.cli.progress import progress_bar
-from quco_bench.questions import Question
+from quco.grading.questions import Question
 
 
 def measure(

@@ -20,21 +20,23 @@ from quco.cli.progress import progress_bar
 from quco.concurrency import Cancellation
 from quco.generate import Request
 from quco.generate.models import open_model
+from quco.grading.questions import Question
 from quco.guard import Guard
 from quco_bench.answering import Answerer, Line
 from quco_bench.datasets import Dataset
 from quco_bench.methods import Method
 from quco_bench.pools import digest, pool_for
 from quco_bench.prompt import messages_for
-from quco_bench.questions import Question
 
 RUN_FORMAT = 1
 MAX_FAILURES_IN_A_ROW = 3
 
-_CACHE_BYTES = 1_000_000_000
 # A resumed run may reach the same model in another way.
-_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset"}
-_OF_THE_PROXY = {"proxy_keys", "max_requests", "max_body_mb", "heartbeat"}
+_NOT_RECORDED = {"api_key", "base_url", "timeout", "preset", "model_signals"}
+_NOT_USED = {
+    *("proxy_keys", "max_requests", "max_body_mb", "heartbeat", "jury", "calibrator"),
+    *("abstain_below", "max_error_rate", "abstention", "likely", "unsure"),
+}
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Run:
         with writing_in(self.out):
             self._record_configuration(settings, pool)
             model = open_model(None, settings)
-            calls = JsonCache(self.cache or self.out / "cache", _CACHE_BYTES)
+            calls = JsonCache(self.cache or self.out / "cache")
             answerers = []  # all are made first, so that one that cannot run is refused at once
             for method in methods:
                 own = settings.model_copy(update=method.settings)
@@ -79,7 +81,7 @@ class Run:
             "dataset": self.dataset.name,
             "questions": digest(json.dumps([question.text for question in self.questions])),
             "prompt": digest(json.dumps(messages_for(self.dataset.request))),
-            **settings.model_dump(mode="json", exclude=_NOT_RECORDED | _OF_THE_PROXY),
+            **settings.model_dump(mode="json", exclude=_NOT_RECORDED | _NOT_USED),
             **({"kb": f"pool {digest(pool.read_text())}"} if pool else {}),
         }
         earlier = next(read_records(path)).fields if path.exists() else {}

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from kb_adapter.records import read_records
-from quco_bench.questions import Question
+from quco.grading.questions import Question
 
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _SPACE_FOR_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation + "‘’´", " "))

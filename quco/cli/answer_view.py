@@ -87,6 +87,8 @@ class AnswerView:
         for number, (source, (title, confidence)) in enumerate(places.items()):
             line = Text.assemble((one_line(title), "cyan"), (f"  {one_line(source)}", "dim"))
             self._tell("" if number else "sources", line + rating(confidence))
+        chance = f"{answer.confidence:.2f}{' for the withheld answer' * answer.abstained}"
+        self._tell("chance", Text.assemble(chance, (f"  ({answer.calibration})", "dim")))
         self._tell("total", Text(", ".join(_totals(answer)), "dim"))
 
     def _tell(self, label: str, text: Text) -> None:

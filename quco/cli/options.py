@@ -52,6 +52,19 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
             "help": "the fate of a sentence that stays unsupported",
         },
     },
+    "confidence": {
+        "calibrator": {"metavar": "FILE", "help": "made by quco calibrate"},
+        "abstain_below": {"metavar": "P", "help": "say I don't know under this confidence"},
+        "max_error_rate": {"metavar": "P", "help": "abstain so that at most this share is wrong"},
+    },
+    "the model's own signals": {
+        "model_signals": {
+            "nargs": "+",
+            "choices": ["logprobs", "stated"],
+            "help": "its tokens' probabilities; its rating when asked",
+        },
+        "adapter": {"metavar": "DIR", "help": "made by quco train; gives that rating"},
+    },
     "budgets": {
         "top_k": {"metavar": "N", "help": "passages for each query"},
         "max_passages": {"metavar": "N", "help": "passages in the prompt"},
@@ -66,8 +79,9 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
 }
 SEARCHING = ("knowledge base",)
 CHECKING = (*SEARCHING, "corpus", "model", "checking")
-ANSWERING = (*CHECKING, "budgets")
-SERVING = (*ANSWERING, "serving")
+MEASURING = (*CHECKING, "budgets", "the model's own signals")
+ANSWERING = (*MEASURING, "confidence")
+SERVING = (*CHECKING, "budgets", "confidence", "serving")
 
 
 def add_settings(

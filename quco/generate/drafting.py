@@ -1,7 +1,7 @@
 """Calls the model and hands on its sentences, within the token budget."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from kb_adapter import Passage
 from quco.concurrency import Cancellation
 from quco.extract.sentences import Piece, SentenceCutter
 from quco.generate.events import Aside
-from quco.generate.models.model import Chunk, Model, Request, estimate_tokens
+from quco.generate.models.model import Chunk, Model, Request, chunks_of, estimate_tokens
 from quco.generate.prompt import Message, text_of, with_passages
 from quco.results import Usage
 from quco.settings import Settings
@@ -71,7 +71,7 @@ class Drafter:
 
     def _chunks(self, request: Request) -> Generator[Chunk]:
         self._cancellation.check()
-        chunks: Iterator[Chunk] = iter(self._model.stream(request))
+        chunks = chunks_of(self._model, request)
         prompt_tokens, self.finish_reason = None, "stop"
         try:
             for chunk in chunks:
@@ -84,8 +84,7 @@ class Drafter:
                 self.finish_reason = chunk.finish_reason or self.finish_reason
                 yield chunk
         finally:
-            if isinstance(chunks, Generator):
-                chunks.close()
+            chunks.close()
             self._account(request, prompt_tokens)
 
     def _account(self, request: Request, prompt_tokens: int | None) -> None:
@@ -93,10 +92,10 @@ class Drafter:
         if prompt_tokens is None:  # an interrupted server reports no usage
             texts = (*map(text_of, request.messages), request.prefix)
             prompt_tokens = estimate_tokens(sum(map(len, texts)))
-        self.usage = Usage(
-            prompt_tokens=self.usage.prompt_tokens + prompt_tokens,
-            completion_tokens=self.usage.completion_tokens + self._tokens_in_call,
-            model_calls=self.usage.model_calls + 1,
-            exact=self.usage.exact and exact,
+        self.usage += Usage(
+            prompt_tokens=prompt_tokens,
+            completion_tokens=self._tokens_in_call,
+            model_calls=1,
+            exact=exact,
         )
         self._tokens_in_call = 0

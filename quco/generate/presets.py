@@ -15,6 +15,8 @@ from quco.results import Claim, Entity
 from quco.settings import Settings
 from quco.verify.checker import Checker
 from quco.verify.chronology import Ruling, ruling_on
+from quco.verify.evidence import passages_with
+from quco.verify.inquiry import NOWHERE_TOGETHER
 from quco.verify.spellings import kind_of_value
 from quco.verify.weighing import OFF_TOPIC, RESTS_ON_DOUBT
 
@@ -58,6 +60,7 @@ class DefaultPolicy(PaperPolicy):
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
         # The doubt behind a conclusion has had its repair already.
         failed = [claim for claim in failed if claim.reason != RESTS_ON_DOUBT]
+        failed = [claim for claim in failed if not _is_bridged(claim, sentence, turn.passages)]
         insists = any(attempt.text == sentence for attempt in turn.attempts)
         if not failed or insists or len(turn.attempts) >= _MAX_ATTEMPTS:
             return None
@@ -102,6 +105,21 @@ def preset_for(checker: Checker, settings: Settings) -> PaperPolicy:
 
 def _sides(question: str, entities: Sequence[Entity]) -> tuple[Side, ...]:
     return sides_of(question, [entity.name for entity in entities])
+
+
+def _is_bridged(claim: Claim, sentence: str, passages: Sequence[Passage]) -> bool:
+    """Whether the sentence names a page that meets the head in one passage and the tail in another.
+
+    Such a sentence joins two facts that the model has read, and mostly gets worse when rewritten.
+    """
+    if claim.reason != NOWHERE_TOGETHER or kind_of_value(claim.tail) != "name":
+        return False
+    names = {passage.title.partition(" (")[0] for passage in passages if passage.title}
+    return any(
+        all(passages_with(passages, [name], [end]) for end in (claim.head, claim.tail))
+        for name in names
+        if contains(sentence, name) and not contains(f"{claim.head} {claim.tail}", name)
+    )
 
 
 def _query(claim: Claim, turn: Turn) -> str:

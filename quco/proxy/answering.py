@@ -19,6 +19,8 @@ EVENT_STREAM = {
 }
 JSON = {"content-type": "application/json"}
 
+_ALWAYS_SHOWN = {"sentences", "confidence", "calibrated", "calibration", "abstained"}
+_TRACED = {"entities", "retrievals", "rejected", "dropped", "sources", "signals", "withheld"}
 _FINISH_REASONS = {"stop", "length", "tool_calls", "function_call", "content_filter"}
 
 
@@ -86,9 +88,7 @@ def _end(answer: Answer, upstream: Upstream, trace: bool, headers: dict[str, str
 
 def _verdicts(answer: Answer, dialect: Dialect, trace: bool) -> Json:
     """Rejected drafts and whole passages go only to a client that asks for them."""
-    shown = {"sentences"} | (
-        {"entities", "retrievals", "rejected", "dropped", "sources"} if trace else set()
-    )
+    shown = _ALWAYS_SHOWN | _TRACED if trace else _ALWAYS_SHOWN
     return {
         "checked": True,
         **answer.model_dump(mode="json", include=shown),

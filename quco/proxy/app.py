@@ -76,7 +76,7 @@ class _Proxy:
         self._endpoint = Endpoint(settings.base_url or "", "--upstream", settings.timeout)
         self._key = api_key_for(f"{self._endpoint.url}/", settings)
         guard = build_guard(settings, partial(open_model, None, settings))
-        self._gateway = Gateway(guard, settings, self._key)
+        self._gateway = Gateway(guard, settings, self._key, seats_jury=True)
         self.access = Access(key.get_secret_value() for key in settings.proxy_keys)
         self.monitor = Monitor()
 

@@ -11,8 +11,10 @@ from quco.generate.models.continuing import continuation_of
 from quco.generate.models.replies import models_in
 from quco.generate.prompt import messages_of
 from quco.guard import Guard
+from quco.jury.seating import jury_for
 from quco.proxy.answering import JSON, Head, Steps, checked
 from quco.proxy.bodies import Json, encoded, parsed, take_wishes
+from quco.proxy.deliberating import deliberated, listed_with
 from quco.proxy.dialects import DIALECTS
 from quco.proxy.dialects.dialect import Dialect
 from quco.proxy.errors import ApiError
@@ -38,8 +40,12 @@ class Exchange:
 
 
 class Gateway:
-    def __init__(self, guard: Guard, settings: Settings, secret: str = "") -> None:
+    def __init__(
+        self, guard: Guard, settings: Settings, secret: str = "", seats_jury: bool = False
+    ) -> None:
         self.guard, self.settings, self._secret = guard, settings, secret
+        self._jury = jury_for(settings) if settings.jury and seats_jury else None
+        self._jury_name = settings.jury.name if settings.jury and seats_jury else ""
         self._detected: Continuation | None = None
 
     def steps(self, exchange: Exchange) -> Steps:
@@ -70,7 +76,8 @@ class Gateway:
             yield from self._generate(exchange, DIALECTS[route])
         else:
             with exchange.send(call, exchange.cancellation) as reply:
-                yield from as_it_is(reply)
+                lists = self._jury and call.path.partition("?")[0] == "/models"
+                yield from listed_with(self._jury_name, reply) if lists else as_it_is(reply)
 
     def _generate(self, exchange: Exchange, kind: type[Dialect]) -> Steps:
         body = parsed(exchange.call.body)
@@ -78,17 +85,27 @@ class Gateway:
         if self.settings.model and not body.get("model"):
             body["model"] = self.settings.model
         dialect = exchange.dialect = kind(body)
+        if self._jury and body.get("model") == self._jury_name:
+            yield from deliberated(
+                self._jury, dialect, self.settings.abstention, exchange.cancellation
+            )
+            return
         call = replace(exchange.call, headers={**exchange.call.headers, **JSON})
         if reason := dialect.why_unchecked() if wishes.check else "switched off":
             exchange.notes["unchecked"] = reason
             with exchange.send(replace(call, body=encoded(body)), exchange.cancellation) as reply:
                 yield from labelled(reply, dialect, reason)
             return
-        settings = wishes.settings.model_copy(update={"max_tokens": dialect.limit or _NO_LIMIT})
+        own = {"max_tokens": dialect.limit or _NO_LIMIT, "model": body.get("model")}
+        if isinstance(temperature := body.get("temperature"), int | float):
+            own["temperature"] = float(temperature)
+        settings = wishes.settings.model_copy(update=own)
         continuation = partial(self._continuation, exchange)
         upstream = Upstream(dialect, call, exchange.send, continuation, settings.timeout)
         messages = messages_of(dialect.messages())
-        events = self.guard.run(upstream, messages, settings, exchange.cancellation)
+        events = self.guard.run(
+            upstream, messages, settings, exchange.cancellation, can_be_asked=False
+        )
         yield from checked(events, upstream, wishes.trace, exchange.notes)
 
     def _check(self, body: Json, notes: Json) -> Steps:

@@ -19,8 +19,9 @@ _TIMES_CHANCE = 3  # how much more often than by chance a loose pair must occur
 _COMMON_FROM = 20  # occurrences; a rarer value is never near anything by chance
 _TYPICAL_DOCUMENT = 200  # tokens, which bound a window
 
+STATED, NOWHERE_TOGETHER = "a source states it", "no source has both"
 _REASONS = {
-    "states": "a source states it",
+    "states": STATED,
     "mentions": "a source has both",
     "other role": "the source gives that role as: {}",
     "other value": "a source says: {}",
@@ -103,7 +104,7 @@ class Inquiry:
                 status, "a common tail, near the head only by chance", self._by_chance[0]
             )
         if known:
-            return Outcome("unsupported", "no source has both")
+            return Outcome("unsupported", NOWHERE_TOGETHER)
         if len(self._exact) < len(self._sources):
             return Outcome("unknown", "the corpus gave no exact count")
         return Outcome("unknown", "no source knows the subject")

@@ -23,6 +23,7 @@ RESTS_ON_DOUBT = "it rests on an unsupported claim"
 
 _QUOTATION_WORDS = 12
 _MAX_SNIPPET_CHARS = 400
+_OPENING = 60  # characters
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,9 @@ class WeighingVerifier:
         if any(overlap(name, topic) for name in names for topic in topics):
             return False
         subject = self._spellings(triple.head) if kind_of_value(triple.tail) != "name" else names
-        if passages_with(passages, topics, subject):
+        # A page's opening often spells its subject more fully than the links to it do.
+        titles = [p.title for p in passages if p.title and contains(p.text[:_OPENING], *subject)]
+        if passages_with(passages, topics, [*subject, *titles]):
             return False
         knowing = [source for source in self.sources if source.corpus.count(topics).value]
         links = [source.corpus.cooccur(topics, subject, source.window) for source in knowing]

@@ -1,14 +1,14 @@
-"""The flags and the tables that the subcommands share."""
+"""The flags that the subcommands share."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quco.cli.running import one_line, positive
+from quco.cli.running import positive
 
 if TYPE_CHECKING:
-    from quco_bench.questions import Question
+    from quco.grading.questions import Question
 
 _DATASETS = "2wiki", "hotpotqa", "popqa", "triviaqa", "pubmedqa", "asqa", "custom"
 
@@ -29,24 +29,9 @@ def add_distractors(parser: argparse.ArgumentParser) -> None:
 
 
 def questions_for(arguments: argparse.Namespace) -> list["Question"]:
+    from quco.grading.questions import read_questions
     from quco_bench.datasets import DATASETS
-    from quco_bench.questions import read_questions
 
     return read_questions(
         arguments.data or DATASETS[arguments.dataset].download(), arguments.aliases
-    )
-
-
-def table(corner: str, rows: Mapping[str, Mapping[str, float | str]]) -> str:
-    def shown(value: float | str) -> str:
-        return one_line(value) if isinstance(value, str) else f"{value:,g}"
-
-    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-    cells = [[corner, *map(shown, columns)]]
-    cells += [
-        [name, *(shown(row.get(column, "")) for column in columns)] for name, row in rows.items()
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
     )

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quco.cli.options import add_settings, settings_from
+from quco.cli.options import MEASURING, add_settings, settings_from
 from quco.cli.running import Commands, positive
-from quco_bench.cli.common import add_data_options, add_distractors, questions_for, table
+from quco.cli.tables import table
+from quco_bench.cli.common import add_data_options, add_distractors, questions_for
 from quco_bench.methods import NAMES, Method
 
 if TYPE_CHECKING:
-    from quco_bench.questions import Question
+    from quco.grading.questions import Question
 
 _MAX_TOKENS = 256  # the answers are short, and a model that rambles should not hold up a run
 
@@ -28,7 +29,7 @@ def add_commands(commands: Commands) -> None:
     run.add_argument("--jobs", type=positive, default=1, metavar="N", help="questions at once")
     run.add_argument("--cache", type=Path, metavar="DIR", help="of model calls (default: in --out)")
     add_distractors(run)
-    add_settings(run)
+    add_settings(run, MEASURING)
     run.set_defaults(run=_run)
 
     report = commands.add_parser("report", help="compare the methods in a run's folder again")

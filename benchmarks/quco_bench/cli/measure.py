@@ -7,7 +7,8 @@ from pathlib import Path
 from kb_adapter.errors import QuCoError
 from quco.cli.options import CHECKING, SEARCHING, add_settings, settings_from
 from quco.cli.running import Commands, positive
-from quco_bench.cli.common import add_data_options, add_distractors, questions_for, table
+from quco.cli.tables import table
+from quco_bench.cli.common import add_data_options, add_distractors, questions_for
 from quco_bench.methods import RETRIEVERS
 
 

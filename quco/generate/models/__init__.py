@@ -8,7 +8,7 @@ from quco.generate.models.function import FunctionModel, ModelFunction
 from quco.generate.models.model import Model
 from quco.settings import Settings
 
-__all__ = ["DEFAULT_MODEL", "ModelFunction", "open_model"]
+__all__ = ["DEFAULT_MODEL", "ModelFunction", "named", "open_model"]
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,8 @@ DEFAULT_MODEL = "allenai/OLMo-2-0425-1B-Instruct"
 
 def open_model(ready: Model | ModelFunction | None, settings: Settings) -> Model:
     """The user's own model or function, or else the one that the settings name."""
+    if settings.adapter and (ready or settings.base_url or settings.backend != "transformers"):
+        raise QuCoError("an adapter needs a Transformers model in this process")
     if isinstance(ready, Model):
         return ready
     if callable(ready):
@@ -36,4 +38,10 @@ def open_model(ready: Model | ModelFunction | None, settings: Settings) -> Model
         return VLLMModel.load(name)
     with needs_extra("local", "Running a model in process (without --base-url)"):
         from quco.generate.models.transformers import TransformersModel
-    return TransformersModel.load(name)
+    return TransformersModel.load(name, settings.adapter)
+
+
+def named(settings: Settings, model: Model) -> Settings:
+    """With the model's name even where it was left to the server or the default."""
+    name = settings.model or getattr(model, "name", None)
+    return settings.model_copy(update={"model": name if isinstance(name, str) else None})

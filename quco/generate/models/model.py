@@ -1,6 +1,6 @@
 """What every model back end answers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -23,6 +23,7 @@ class Request:
     cancellation: Cancellation = field(default_factory=Cancellation)
     passages: Sequence[Passage] = ()  # those that are quoted in `messages`
     logprobs: bool = False  # asks for `Chunk.logprob`, which not every model gives
+    is_rating: bool = False  # asks how sure the model is; only then does an adapter apply
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Chunk:
 class Model(Protocol):
     def stream(self, request: Request) -> Iterable[Chunk]:
         """The text after `request.prefix`. A generator is closed when the rest is not wanted."""
+
+
+def chunks_of(model: Model, request: Request) -> Generator[Chunk]:
+    """Can be closed, whatever kind of iterable the model gives."""
+    yield from model.stream(request)
 
 
 def estimate_tokens(characters: int) -> int:

@@ -30,7 +30,7 @@ _OPTIONAL_FIELDS = (
 class ServerModel:
     def __init__(self, base_url: str, settings: Settings) -> None:
         self._endpoint = Endpoint(base_url, "base_url", settings.timeout)
-        self._name = f"the model server at {printable_url(self._endpoint.url)}"
+        self._label = f"the model server at {printable_url(self._endpoint.url)}"
         self._settings = settings
         self._key = api_key_for(self._endpoint.url, settings)
         self._headers = {"content-type": "application/json"}
@@ -67,23 +67,26 @@ class ServerModel:
                 return []
             raise self._unreachable(error) from error
 
-    def _model(self) -> str:
+    @property
+    def name(self) -> str:
         if self._settings.model:
             return self._settings.model
         names = [str(model["id"]) for model in self._listed_models]
         if len(names) != 1:
             offer = ", ".join(names[:8]) or "none"
-            raise ModelError(f"name a model (--model); {self._name} lists: {offer}")
+            raise ModelError(f"name a model (--model); {self._label} lists: {offer}")
         return names[0]
 
     def _continuation(self) -> Continuation:
         if self._settings.continuation != "auto":
             return self._settings.continuation
+        # A server that was still loading listed nothing.
+        self._listed_models = self._listed_models or self._list_models()
         return "instruct" if "prefill" in self._refused else continuation_of(self._listed_models)
 
     def _body(self, request: Request, refused: set[str]) -> dict[str, Any]:
         body: dict[str, Any] = {
-            "model": self._model(),
+            "model": self.name,
             "messages": list(request.messages),
             "stream": True,
             "stream_options": {"include_usage": True},
@@ -125,7 +128,7 @@ class ServerModel:
             raise self._failure("failed while answering", "the stream ended before the answer did")
 
     def _unreachable(self, error: Exception) -> ModelError:
-        return ModelError(f"no answer from {self._name}: {error}")
+        return ModelError(f"no answer from {self._label}: {error}")
 
     def _hint(self, reply: Reply) -> str:
         if reply.status in (401, 403):
@@ -135,7 +138,7 @@ class ServerModel:
 
     def _failure(self, what: str, detail: str) -> ModelError:
         detail = detail.replace(self._key, "***") if self._key else detail
-        return ModelError(f"{self._name} {what}: {detail}")
+        return ModelError(f"{self._label} {what}: {detail}")
 
 
 def _chunk(event: dict[str, Any], counted: int) -> Chunk:

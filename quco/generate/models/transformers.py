@@ -4,12 +4,15 @@ import inspect
 import threading
 from collections import deque
 from collections.abc import Generator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from kb_adapter.errors import needs_extra
 from quco.generate.models.model import Chunk, ModelError, Request
 from quco.generate.models.templates import ChatTemplate, room_to_answer
 
@@ -23,6 +26,7 @@ class _Memory:
 
     ids: list[int] = field(default_factory=list)
     cache: Any = None
+    is_adapted: bool = False
 
     def shared_with(self, prompt: list[int]) -> int:
         # The prompt's last token must run again, to give the logits of the next.
@@ -31,11 +35,32 @@ class _Memory:
         return next(different, min(len(self.ids), len(prompt) - 1))
 
 
+def load_pretrained(name: str) -> tuple[Any, Any]:
+    """A model and its tokenizer, on an accelerator if there is one."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    # Without instructions for it, bfloat16 is several times slower than float32 on a CPU.
+    fast_bfloat16 = accelerator or getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = AutoModelForCausalLM.from_pretrained(
+            name,
+            dtype="auto" if fast_bfloat16 else torch.float32,
+            device_map="auto" if accelerator else None,
+            use_safetensors=True,  # the other format is a pickle
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"cannot load the model '{name}': {cause}") from error
+    return model, tokenizer
+
+
 class TransformersModel:
     """Concurrent calls take turns token by token, each with a KV cache of its own."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self._model, self._tokenizer = model.eval(), tokenizer
+        self.name: str = model.name_or_path
         self._template = ChatTemplate(tokenizer)
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         configured = model.generation_config.eos_token_id
@@ -44,33 +69,24 @@ class TransformersModel:
         # Transformers renamed this parameter during version 5.
         takes_cache = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if takes_cache else "past_key_values"
+        self._has_adapter = hasattr(model, "disable_adapter")
         self._lock = threading.RLock()
         self._idle: deque[_Memory] = deque(maxlen=_CACHES_KEPT)
 
     @classmethod
-    def load(cls, name: str) -> Self:
-        accelerator = torch.accelerator.current_accelerator(check_available=True)
-        # Without instructions for it, bfloat16 is several times slower than float32 on a CPU.
-        fast_bfloat16 = accelerator or getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model = AutoModelForCausalLM.from_pretrained(
-                name,
-                dtype="auto" if fast_bfloat16 else torch.float32,
-                device_map="auto" if accelerator else None,
-                use_safetensors=True,  # the other format is a pickle
-                trust_remote_code=False,
-            )
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise ModelError(f"cannot load the model '{name}': {cause}") from error
+    def load(cls, name: str, adapter: str | None = None) -> Self:
+        model, tokenizer = load_pretrained(name)
+        if adapter:
+            with needs_extra("train", "An adapter"):
+                from quco.doubt.adapters import with_adapter
+            model = with_adapter(model, Path(adapter).expanduser())
         return cls(model, tokenizer)
 
     def stream(self, request: Request) -> Generator[Chunk]:
         with self._lock:
             prompt = self._template.token_ids(request)
             room = room_to_answer(len(prompt), self._context, request.max_tokens)
-            memory = self._recall(prompt)
+            memory = self._recall(prompt, request.is_rating and self._has_adapter)
         pending = prompt[len(memory.ids) :]
         text = _Detokenizer(self._tokenizer, prompt)
         try:
@@ -102,11 +118,16 @@ class TransformersModel:
                 self._model.set_attn_implementation(usual)
         return tokens["offset_mapping"], output.attentions[-1][0].float().mean(dim=0).tolist()
 
-    def _recall(self, prompt: list[int]) -> _Memory:
+    def _weights(self, adapted: bool) -> AbstractContextManager[object]:
+        """Answers come from the model as it was; an adapter has only learned to rate them."""
+        return self._model.disable_adapter() if self._has_adapter and not adapted else nullcontext()
+
+    def _recall(self, prompt: list[int], adapted: bool) -> _Memory:
         """The idle cache that shares most with the prompt, cut back to what is shared."""
-        memory = max(self._idle, key=lambda idle: idle.shared_with(prompt), default=None)
+        alike = (idle for idle in self._idle if idle.is_adapted == adapted)
+        memory = max(alike, key=lambda idle: idle.shared_with(prompt), default=None)
         if memory is None or not (shared := memory.shared_with(prompt)):
-            return _Memory()
+            return _Memory(is_adapted=adapted)
         self._idle.remove(memory)
         if surplus := len(memory.ids) - shared:
             try:
@@ -116,7 +137,7 @@ class TransformersModel:
                 RuntimeError,
                 ValueError,
             ):  # recurrent, or past a sliding window
-                return _Memory()
+                return _Memory(is_adapted=adapted)
             del memory.ids[shared:]
         return memory
 
@@ -126,7 +147,7 @@ class TransformersModel:
             step = ids[start : start + _PREFILL_TOKENS]
             # Until the step has succeeded, the cache is not what `ids` says.
             seen, memory.ids = memory.ids, []
-            with self._lock, torch.inference_mode():
+            with self._lock, torch.inference_mode(), self._weights(memory.is_adapted):
                 output = self._model(
                     input_ids=torch.tensor([step], device=self._model.device),
                     **{self._cache_name: memory.cache},

@@ -110,6 +110,10 @@ class Turn {
     const parts = [
       ...[...tally].map(([status, number]) => `${number} ${status}`),
       verdicts.repairs && counted(verdicts.repairs, "repair"),
+      verdicts.confidence != null && `confidence ${verdicts.confidence.toFixed(2)} (${verdicts.calibration})`,
+      verdicts.abstained && `withheld: ${verdicts.withheld}`,
+      verdicts.jury?.reason,
+      ...(verdicts.jury?.votes ?? []).map((vote) => `${vote.juror} (${vote.confidence.toFixed(2)}) ${vote.status}: ${vote.answer ?? vote.error ?? "-"}`),
       !verdicts.checked && `not checked: ${verdicts.reason}`,
       reason !== "stop" && `cut short: ${reason}`,
     ];

@@ -10,9 +10,10 @@ from typing import Any
 from kb_adapter.errors import QuCoError
 from kb_adapter.records import Record, read_records
 
+_SEVERAL = "all_answers"  # different ones, and not spellings of one
 _ANSWERS = (
     *("golden_answers", "possible_answers", "answer", "answers", "gold_answer"),
-    *("final_decision", "aliases"),
+    *("final_decision", "aliases", _SEVERAL),
 )
 _IDS = "_id", "id", "qid", "question_id", "questionid", "sample_id", "pubid"
 _WHOLE_NUMBER = re.compile(r"\A(\d+)\.0\Z")  # as a data frame writes it
@@ -28,7 +29,9 @@ class Question:
     paragraphs: tuple[tuple[str, str], ...] = ()  # title and text
     gold_titles: tuple[str, ...] = ()  # of the paragraphs that hold the answer
     triples: tuple[tuple[str, ...], ...] = ()  # 2Wiki's gold evidence
-    readings: tuple[tuple[str, ...], ...] = ()  # ASQA's short answers, for each sense
+    readings: tuple[
+        tuple[str, ...], ...
+    ] = ()  # of a question with several answers, each one's spellings
 
 
 def read_questions(path: Path, aliases: Path | None = None) -> list[Question]:
@@ -111,7 +114,8 @@ def _question(record: Record, number: int) -> Question:
         paragraphs=tuple(paragraphs_of(record)),
         gold_titles=tuple(dict.fromkeys(title.strip() for title in (*titles, *flagged))),
         triples=tuple(tuple(map(str, t)) for t in _decoded(fields.get("evidences") or ())),
-        readings=tuple(_texts(pair["short_answers"]) for pair in fields.get("qa_pairs") or ()),
+        readings=tuple(_texts(pair["short_answers"]) for pair in fields.get("qa_pairs") or ())
+        or tuple((answer,) for answer in _texts(_answer_field(fields, _SEVERAL))),
     )
 
 

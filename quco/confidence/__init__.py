@@ -1,0 +1,1 @@
+"""The chance that a whole answer is right."""

@@ -1,0 +1,123 @@
+"""Puts a confidence on the loop's answer, and words or withholds the answer by it."""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path, PurePath
+
+from kb_adapter.errors import QuCoError
+from quco.confidence.calibrator import Calibrator, Setup
+from quco.confidence.listening import Listener
+from quco.confidence.signals import signals_of
+from quco.generate import Counted, Event, Finished, Released, Retrieved
+from quco.results import Answer, Sentence
+from quco.settings import Settings
+
+SURE, LIKELY = 0.8, 0.5
+
+_OF_THE_SETUP = (
+    *("model", "adapter", "temperature", "preset", "kb", "corpus", "retriever", "reranker"),
+    *("embedding_model", "extractor", "entity_threshold", "cooccurrence_threshold", "window"),
+    *("top_k", "max_passages", "max_repairs"),
+)
+_built_in = cache(Calibrator.built_in)
+
+
+@dataclass(frozen=True)
+class Rater:
+    settings: Settings
+    calibrator: Calibrator
+    threshold: float | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Rater":
+        calibrator = _current(settings.calibrator) if settings.calibrator else _built_in()
+        thresholds = [] if settings.abstain_below is None else [settings.abstain_below]
+        if settings.max_error_rate is not None:
+            if not settings.calibrator:
+                raise QuCoError("max_error_rate needs a calibrator: fit one with quco calibrate")
+            thresholds.append(calibrator.threshold_for(settings.max_error_rate))
+        return cls(settings, calibrator, max(thresholds, default=None))
+
+    @property
+    def model_signals(self) -> set[str]:
+        """Those that were asked for, and those that the calibrator weighs."""
+        needed = {"logprob_mean": "logprobs", "stated": "stated"}
+        weighed = (kind for name, kind in needed.items() if name in self.calibrator.weights)
+        return {*self.settings.model_signals, *weighed}
+
+    def rated(self, events: Generator[Event], question: str, model: Listener) -> Generator[Event]:
+        """With a threshold, no text goes out until the whole answer is known to pass it."""
+        held: list[Event] = []
+        with closing(events):
+            for event in events:
+                if isinstance(event, Finished):
+                    yield from self._ending(self._with_chance(event.answer, question, model), held)
+                elif self.threshold is None or not (isinstance(event, Released) or held):
+                    yield event
+                else:
+                    held.append(event)
+
+    def _with_chance(self, answer: Answer, question: str, model: Listener) -> Answer:
+        signals = signals_of(answer, question) | model.signals(answer.text)
+        signals = {name: round(float(value), 4) for name, value in signals.items()}
+        doubt = (
+            self.calibrator.mismatch(setup_of(self.settings), signals)
+            if self.settings.calibrator
+            else "not fitted for this set-up"
+        )
+        fields = {
+            "confidence": self.calibrator.chance(signals) if answer.text.strip() else 0.0,
+            "calibrated": doubt is None,
+            "calibration": doubt or "fitted for this set-up",
+            "signals": signals,
+            "usage": answer.usage + model.usage,
+        }
+        return answer.model_copy(update=fields)
+
+    def _ending(self, answer: Answer, held: list[Event]) -> Generator[Event]:
+        settings, is_empty = self.settings, not (answer.text.strip() or answer.dropped)
+        # An empty answer may be a tool call.
+        if self.threshold is not None and answer.confidence < self.threshold and not is_empty:
+            yield from (event for event in held if isinstance(event, Counted | Retrieved))
+            withheld = {"abstained": True, "withheld": answer.text, "text": ""}
+            answer = answer.model_copy(update=withheld | {"sentences": (), "sources": ()})
+            remark = settings.abstention
+        else:
+            yield from held
+            is_plain = is_empty or not answer.calibrated or answer.confidence >= SURE
+            doubt = settings.likely if answer.confidence >= LIKELY else settings.unsure
+            remark = "" if is_plain else doubt
+        if remark:
+            # On a line of its own, in case the answer ends in a table or code.
+            gap = "\n\n" if answer.text else ""
+            start = len(answer.text + gap)
+            added = Sentence(text=remark, start=start, end=start + len(remark), status="unchecked")
+            yield Released(gap + remark, added)
+            answer = answer.model_copy(update={"text": answer.text + gap + remark})
+        yield Finished(answer)
+
+
+def setup_of(settings: Settings) -> Setup:
+    """Paths count by their last part, so that a calibrator can move to another machine."""
+
+    def spelled(name: str) -> str:
+        value = getattr(settings, name)
+        if name in ("kb", "corpus", "adapter"):
+            places = value if isinstance(value, tuple) else [value or ""]
+            return ",".join(PurePath(place).name for place in places)
+        return "" if value is None else str(value)
+
+    return {name: spelled(name) for name in _OF_THE_SETUP}
+
+
+def _current(name: str) -> Calibrator:
+    """A running proxy takes up a file that is fitted again."""
+    path = Path(name).expanduser().absolute()
+    return _read(path, path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+@lru_cache(maxsize=16)
+def _read(path: Path, modified: int) -> Calibrator:
+    return Calibrator.read(path)

@@ -1,0 +1,83 @@
+"""What the loop saw on the way to an answer, as numbers that a calibrator can weigh.
+
+The names and their meanings are part of a calibrator's stored format.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from kb_adapter import Passage
+from kb_adapter.words import contains, words
+from quco.extract import lexicon
+from quco.grading.answers import answer_key, conclusion_of, gist_of
+from quco.results import Answer, Signals
+from quco.verify.chronology import DATED
+from quco.verify.inquiry import STATED
+from quco.verify.spellings import kind_of_value
+
+
+def signals_of(answer: Answer, question: str) -> Signals:
+    said = " ".join(sentence.text for sentence in answer.sentences)  # without hedges
+    passages = [passage for retrieval in answer.retrievals for passage in retrieval.passages]
+    found = _of_verdicts(answer) | _of_sources(answer, passages)
+    return found | _of_wording(said, question, passages)
+
+
+def of_tokens(logprobs: Sequence[float]) -> Signals:
+    if not logprobs:
+        return {}
+    return {
+        "logprob_mean": fmean(logprobs),
+        "logprob_least": min(logprobs),
+        "logprob_ending": fmean(logprobs[-8:]),
+    }
+
+
+def _of_verdicts(answer: Answer) -> Signals:
+    claims = [claim for sentence in answer.sentences for claim in sentence.claims]
+    statuses = [sentence.status for sentence in (*answer.sentences, *answer.dropped)]
+    corrected = sum(c.reason.startswith(DATED) for s in answer.rejected for c in s.claims)
+    return {
+        **{
+            status: statuses.count(status) / max(len(statuses), 1)
+            for status in ("supported", "unsupported", "unknown")
+        },
+        "ends_supported": statuses[-1:] == ["supported"],
+        "relations_read": fmean([claim.reason == STATED for claim in claims] or [0]),
+        "order_checked": any(claim.reason.startswith(DATED) for claim in claims),
+        "repairs": math.log1p(len(answer.rejected) - corrected),
+        "cut_short": answer.finish_reason != "stop",
+    }
+
+
+def _of_sources(answer: Answer, passages: Sequence[Passage]) -> Signals:
+    counts = [entity.count for entity in answer.entities if entity.count is not None]
+    ratings = (sentence.source_confidence for sentence in answer.sentences)
+    first = answer.retrievals[0].passages if answer.retrievals else ()
+    # Another retriever's scores have no known scale.
+    scores = [passage.score for passage in first if passage.why] + [0, 0]
+    return {
+        "rarest_entity": math.log1p(min(counts, default=0)),
+        "has_passages": bool(passages),
+        "best_score": scores[0],
+        "second_score": scores[1],
+        "source_confidence": min((rating for rating in ratings if rating is not None), default=1),
+    }
+
+
+def _of_wording(said: str, question: str, passages: Sequence[Passage]) -> Signals:
+    gist, key = gist_of(said), answer_key(said, question)
+    is_yes_or_no = key in (("yes",), ("no",))
+    shown = {word for passage in passages for word in words(passage.titled_text)}
+    return {
+        "length": math.log1p(len(words(said))),
+        "gist_length": math.log1p(len(words(gist))),
+        "concludes": conclusion_of(said) is not None,
+        "yes_or_no": is_yes_or_no,
+        "is_date": kind_of_value(gist) == "date",
+        "denies": not is_yes_or_no and not lexicon.NEGATIONS.isdisjoint(words(said)),
+        "words_in_passages": fmean([word in shown for word in key] or [0]),
+        "quotes_passage": any(contains(passage.titled_text, gist) for passage in passages),
+        "repeats_question": contains(question, gist),
+    }

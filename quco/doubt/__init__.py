@@ -1,0 +1,1 @@
+"""Rewarding Doubt: reinforcement learning that teaches a model to say how sure it is."""

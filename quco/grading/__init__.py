@@ -1,0 +1,1 @@
+"""Questions with known answers, and whether a reply gives one of them."""
