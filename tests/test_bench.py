@@ -48,7 +48,7 @@ def test_a_run_compares_methods_and_can_be_scored_again(bench, serve):
     summary = bench(
         "run", "--method", *methods, "--out", "out", "--base-url", server.url, "--jobs", "2"
     )
-    assert len(server.bodies) == 4  # all that retrieve make the same call, which is cached
+    assert len(server.bodies) == 6  # three of the methods make the same call, which is cached
     assert summary["none"]["reference_ahead"]["em_interval"] == [100, 100]
     assert bench("report", "out") == summary
     assert [summary[method]["em"] for method in methods] == [0, 100, 100, 100, 100]
@@ -163,3 +163,51 @@ def test_dragin_and_flare_fire_on_a_real_model(bench):
     model = "--model", "HuggingFaceTB/SmolLM2-135M-Instruct", "--max-tokens", "40"
     summary = bench("run", "--method", "dragin", "flare", "--limit", "1", "--out", "o", *model)
     assert all(row["retrievals"] >= 1 and not row["missing"] for row in summary.values())
+
+
+def recorded_run(folder, method, numbers, is_right):
+    """Of questions whose answer is their number. Its `supported` signal tells the truth."""
+    Path("numbers.csv").write_text(
+        "id,question,answer\n"
+        + "".join(f"{n},Which is it? {chr(256 + n)},{n}\n" for n in range(80))
+    )
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "run.json").write_text('{"dataset": "custom"}')
+    lines = (
+        {
+            "id": n,
+            "answer": str(n if is_right(n) else 999),
+            "signals": {"supported": is_right(n), "stated": 1},
+        }
+        for n in numbers
+    )
+    Path(folder, f"{method}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return f"{folder}/{method}.jsonl"
+
+
+def test_confidence_is_fitted_on_one_run_and_scored_on_another(capsys):
+    fit, test = (
+        recorded_run(str(n), "default", range(n, n + 40), lambda n: n % 2) for n in (0, 40)
+    )
+    command = ["confidence", "--data", "numbers.csv", "--json", "--out", "plots", "--fit", fit]
+    assert main([*command, "--test", test]) == 0
+    rows = json.loads(capsys.readouterr().out)
+    assert rows["calibrator"]["auroc"] == 1
+    assert rows["stated by the model"] == {"ece": 0.5, "brier": 0.5, "auroc": 0.5}
+    assert rows["base rate"] == {"ece": 0, "brier": 0.25, "auroc": 0.5}
+    assert "polyline" in Path("plots/reliability.svg").read_text()
+    assert main([*command, "--test", fit]) == 2
+
+
+def test_a_jury_of_runs_is_compared_with_its_members_and_a_plain_majority(capsys):
+    members = [recorded_run("run", name, range(80), lambda n: n % 4 == 0) for name in "ab"]
+    members.append(recorded_run("run", "c", range(80), lambda n: n % 4 != 1))
+    assert main(["jury", *members, "--data", "numbers.csv", "--calibrating", "40", "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)
+    assert [rows[name]["right"] for name in ("run/c", "plain majority", "jury")] == [75, 25, 75]
+
+
+def test_each_ablation_runs(bench, serve):
+    methods = [f"without-{part}" for part in ("focus", "pairs", "dates", "repairs")]
+    summary = bench("run", "--method", *methods, "--out", "out", "--base-url", serve(reader).url)
+    assert [summary[method]["em"] for method in methods] == [100] * 4

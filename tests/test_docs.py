@@ -12,6 +12,8 @@ from quco import Settings
         ("python.md", "a source says: Tromsø"),
         ("knowledge-base.md", "Build Cache"),
         ("confidence.md", "None 0.9"),
+        ("doubt.md", "I don't know. True"),
+        ("jury.md", "Kestrel 2 of 2 votes"),
     ],
 )
 def test_the_examples_run(page, printed, monkeypatch, capsys):

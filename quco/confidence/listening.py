@@ -1,6 +1,7 @@
 """Gathers what the model itself can tell of its answer."""
 
 from collections.abc import Collection, Generator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from quco.confidence.signals import of_tokens
@@ -18,21 +19,20 @@ class Listener:
     wanted: Collection[str]  # of the `model_signals` setting
     usage: Usage = field(default_factory=Usage)  # of the call for a rating
     _request: Request | None = None
-    _logprobs: list[float] = field(default_factory=list)
+    _calls: list[list[Chunk]] = field(default_factory=list)
 
     def stream(self, request: Request) -> Generator[Chunk]:
-        self._request, self._logprobs = request, []  # the last call holds the answer's end
+        self._request = request
+        self._calls.append([])
         asks = request.logprobs or "logprobs" in self.wanted
-        chunks = chunks_of(self.model, replace(request, logprobs=asks))
-        try:
+        with closing(chunks_of(self.model, replace(request, logprobs=asks))) as chunks:
             for chunk in chunks:
-                self._logprobs += [chunk.logprob] if chunk.logprob is not None else []
+                if "logprobs" in self.wanted:
+                    self._calls[-1].append(chunk)
                 yield chunk
-        finally:
-            chunks.close()
 
     def signals(self, reply: str) -> Signals:
-        found = of_tokens(self._logprobs) if "logprobs" in self.wanted else {}
+        found = of_tokens(self._calls, reply)
         if "stated" in self.wanted and self._request:
             request = asking_to_rate(self._request.messages, reply)
             chunks = list(

@@ -5,16 +5,20 @@ The names and their meanings are part of a calibrator's stored format.
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from statistics import fmean
 
 from kb_adapter import Passage
 from kb_adapter.words import contains, words
 from quco.extract import lexicon
+from quco.generate import Chunk
 from quco.grading.answers import answer_key, conclusion_of, gist_of
 from quco.results import Answer, Signals
 from quco.verify.chronology import DATED
 from quco.verify.inquiry import STATED
 from quco.verify.spellings import kind_of_value
+
+_ENDING_TOKENS = 8
 
 
 def signals_of(answer: Answer, question: str) -> Signals:
@@ -24,14 +28,29 @@ def signals_of(answer: Answer, question: str) -> Signals:
     return found | _of_wording(said, question, passages)
 
 
-def of_tokens(logprobs: Sequence[float]) -> Signals:
-    if not logprobs:
+def of_tokens(calls: Sequence[Sequence[Chunk]], reply: str) -> Signals:
+    """The last call holds the answer's end. Where the gist recurs, it is only being copied."""
+    last = [chunk.logprob for chunk in calls[-1] if chunk.logprob is not None] if calls else []
+    if not last:
         return {}
+    gist = gist_of(reply)
+    first = next(filter(None, (_logprobs_of(gist, chunks) for chunks in calls)), last)
     return {
-        "logprob_mean": fmean(logprobs),
-        "logprob_least": min(logprobs),
-        "logprob_ending": fmean(logprobs[-8:]),
+        "logprob_mean": fmean(last),
+        "logprob_least": min(last),
+        "logprob_ending": fmean(last[-_ENDING_TOKENS:]),
+        "logprob_gist": min(first),
     }
+
+
+def _logprobs_of(phrase: str, chunks: Sequence[Chunk]) -> list[float]:
+    start = "".join(chunk.text for chunk in chunks).find(phrase)
+    ends = accumulate(len(chunk.text) for chunk in chunks)
+    return [
+        chunk.logprob
+        for chunk, end in zip(chunks, ends, strict=True)
+        if chunk.logprob is not None and 0 <= start < end < start + len(phrase + chunk.text)
+    ]
 
 
 def _of_verdicts(answer: Answer) -> Signals:
@@ -69,13 +88,17 @@ def _of_sources(answer: Answer, passages: Sequence[Passage]) -> Signals:
 def _of_wording(said: str, question: str, passages: Sequence[Passage]) -> Signals:
     gist, key = gist_of(said), answer_key(said, question)
     is_yes_or_no = key in (("yes",), ("no",))
+    is_date = kind_of_value(gist) == "date"
     shown = {word for passage in passages for word in words(passage.titled_text)}
     return {
         "length": math.log1p(len(words(said))),
         "gist_length": math.log1p(len(words(gist))),
         "concludes": conclusion_of(said) is not None,
         "yes_or_no": is_yes_or_no,
-        "is_date": kind_of_value(gist) == "date",
+        "is_date": is_date,
+        "date_unasked": is_date != contains(question, "when", "year", "date", "birthday", "wann"),
+        "has_parts": not is_date and "," in gist,
+        "is_title": any(contains(gist, p.title.partition(" (")[0]) for p in passages if p.title),
         "denies": not is_yes_or_no and not lexicon.NEGATIONS.isdisjoint(words(said)),
         "words_in_passages": fmean([word in shown for word in key] or [0]),
         "quotes_passage": any(contains(passage.titled_text, gist) for passage in passages),

@@ -15,8 +15,9 @@ from quco.confidence.stated import MAX_TOKENS, rating_in
 from quco.doubt.answering import Case
 from quco.doubt.reward import reward_for
 from quco.generate.models.templates import ChatTemplate
+from quco.generate.models.transformers import cache_name_of
 
-_UNFINISHED = re.compile(r"\s*\**\d*[.,]?")
+_UNFINISHED = re.compile(r"\s*\**(?:\d{1,2}[.,]?)?")
 
 
 class Outcome(NamedTuple):
@@ -53,7 +54,12 @@ class Learner:
 
     def _read(self, prompt: torch.Tensor) -> tuple[torch.Tensor, Any]:
         output = self.model(input_ids=prompt, use_cache=True, logits_to_keep=1)
-        return output.logits[:, -1].float(), output.past_key_values
+        return output.logits[:, -1].float(), output[cache_name_of(self.model)]
+
+    def _after(self, cache: Any, tokens: torch.Tensor) -> torch.Tensor:
+        output = self.model(input_ids=tokens, **{cache_name_of(self.model): cache})
+        logits: torch.Tensor = output.logits.float()
+        return logits
 
     @torch.no_grad()
     def _sample(self, logits: torch.Tensor, cache: Any) -> tuple[torch.Tensor, torch.Tensor]:
@@ -68,7 +74,7 @@ class Learner:
             counted.append(counted[-1] & torch.tensor(is_open, device=logits.device))
             if len(columns) == MAX_TOKENS or not counted[-1].any():
                 return tokens, mask
-            logits = self.model(input_ids=columns[-1], past_key_values=cache).logits[:, -1].float()
+            logits = self._after(cache, columns[-1])[:, -1]
 
     def _texts(self, tokens: torch.Tensor, counted: torch.Tensor) -> list[str]:
         return [self.tokenizer.decode(row[mask]) for row, mask in zip(tokens, counted, strict=True)]
@@ -80,9 +86,8 @@ class Learner:
         distinct, places = torch.unique(tokens * counted, dim=0, return_inverse=True)
         logits = first.expand(len(distinct), -1)[:, None]
         if distinct.shape[1] > 1:
-            cache = _repeated(cache, len(distinct))
-            later = self.model(input_ids=distinct[:, :-1], past_key_values=cache).logits
-            logits = torch.cat([logits, later.float()], dim=1)
+            later = self._after(_repeated(cache, len(distinct)), distinct[:, :-1])
+            logits = torch.cat([logits, later], dim=1)
         each = logits.log_softmax(dim=-1).gather(-1, distinct[..., None])[..., 0]
         whole: torch.Tensor = (each[places] * counted).sum(dim=1)
         return whole

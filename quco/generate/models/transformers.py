@@ -55,6 +55,12 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     return model, tokenizer
 
 
+def cache_name_of(model: Any) -> str:
+    """Transformers renamed this parameter during version 5."""
+    base = model.get_base_model() if hasattr(model, "get_base_model") else model
+    return "cache" if "cache" in inspect.signature(base.forward).parameters else "past_key_values"
+
+
 class TransformersModel:
     """Concurrent calls take turns token by token, each with a KV cache of its own."""
 
@@ -66,9 +72,7 @@ class TransformersModel:
         configured = model.generation_config.eos_token_id
         self._end_ids = {tokenizer.eos_token_id}
         self._end_ids.update(configured if isinstance(configured, list) else [configured])
-        # Transformers renamed this parameter during version 5.
-        takes_cache = "cache" in inspect.signature(model.forward).parameters
-        self._cache_name = "cache" if takes_cache else "past_key_values"
+        self._cache_name = cache_name_of(model)
         self._has_adapter = hasattr(model, "disable_adapter")
         self._lock = threading.RLock()
         self._idle: deque[_Memory] = deque(maxlen=_CACHES_KEPT)

@@ -1,0 +1,51 @@
+"""Fits the calibrator on one run and scores it on another, beside the simpler confidences."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from kb_adapter.errors import QuCoError
+from quco.confidence.calibrator import Calibrator
+from quco.confidence.metrics import Outcomes, accuracy_by_coverage, bins_of
+from quco.results import Signals
+from quco_bench.chart import Chart
+from quco_bench.recorded import Recorded
+
+_OF_THE_MODEL = "logprob", "stated"
+
+
+def outcomes_by_source(fit: Sequence[Recorded], test: Sequence[Recorded]) -> dict[str, Outcomes]:
+    """A failed question has no signals. It is wrong, at a confidence of 0."""
+    if not {one.question.id for one in fit}.isdisjoint(one.question.id for one in test):
+        raise QuCoError("the runs to fit on and to test on share questions")
+    seen = [one.line["signals"] for one in fit if "signals" in one.line]
+    right = [one.is_right for one in fit if "signals" in one.line]
+    own = [
+        {n: v for n, v in signals.items() if not n.startswith(_OF_THE_MODEL)} for signals in seen
+    ]
+    sources: dict[str, Callable[[Signals], float]] = {
+        "calibrator": Calibrator.fit(seen, right, {}).chance
+    }
+    if own != seen:
+        sources["calibrator, loop alone"] = Calibrator.fit(own, right, {}).chance
+    told = {name for one in test for name in one.line.get("signals", ())}
+    if "stated" in told:
+        sources["stated by the model"] = lambda signals: signals.get("stated", 0.5)
+    if "logprob_mean" in told:
+        sources["token probabilities"] = lambda signals: math.exp(signals.get("logprob_mean", 0))
+    base_rate = fmean(right)
+    sources["base rate"] = lambda signals: base_rate
+    return {
+        name: [(chance(t.line["signals"]) if "signals" in t.line else 0, t.is_right) for t in test]
+        for name, chance in sources.items()
+    }
+
+
+def charts_of(by_source: dict[str, Outcomes]) -> dict[str, Chart]:
+    reliability = Chart("confidence", "share right")
+    coverage = Chart("share answered", "share right")
+    for name, outcomes in by_source.items():
+        reliability.line(name, [(one.confidence, one.accuracy) for one in bins_of(outcomes)])
+        coverage.line(name, accuracy_by_coverage(outcomes))
+    reliability.line("ideal", [(0, 0), (1, 1)], dashed=True)
+    return {"reliability": reliability, "coverage": coverage}
