@@ -7,7 +7,7 @@ QUESTION := When was Team Marlin founded?
 FLAGS := --entity-threshold 0
 endif
 
-.PHONY: demo test lint spacy-models
+.PHONY: demo test lint spacy-models opensearch
 
 demo: $(VENV)/.installed
 	@$(BIN)/quco ask "$$QUESTION" --kb examples/kb $(FLAGS)
@@ -30,6 +30,13 @@ spacy-models: $(VENV)/.installed
 		for model in en_core_web_sm de_core_news_sm; do \
 			$(BIN)/python -m spacy download $$model --no-deps --target .spacy-models || exit; \
 		done; \
+	fi
+
+# For the tests against a real node. Not in the checkout, which a user other than root may not reach.
+opensearch:
+	if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$${TMPDIR:-/tmp}/quco-opensearch" \
+			--channel conda-forge opensearch; \
 	fi
 
 $(VENV)/.installed: pyproject.toml constraints.txt

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from kb_adapter.days import day_of
 from kb_adapter.dense.stores import store_at
@@ -13,6 +13,9 @@ from kb_adapter.knowledge_base import KnowledgeBase
 from kb_adapter.origins import Origin, SingleFile, Wiki
 from kb_adapter.search.graph import authority_with
 from kb_adapter.search.ranking import Method, Recipe
+
+if TYPE_CHECKING:
+    from kb_adapter.cluster.search import Cluster
 
 Location = str | os.PathLike[str]
 
@@ -25,8 +28,46 @@ def open_kb(
     embedding_model: str | None = None,
     reranker: str | None = None,
     authority: Mapping[str, float] | None = None,
+    auth: str | None = None,
+    ca: str | None = None,
+    fields: Mapping[str, str] | None = None,
+) -> "KnowledgeBase | Cluster":
+    """Open a folder of Markdown, a file of passages, a built store, a FAISS index, or the URL of
+    an OpenSearch index. The last three options are for that."""
+    if not is_url(path):
+        return open_local(
+            path,
+            as_of=as_of,
+            retriever=retriever,
+            embedding_model=embedding_model,
+            reranker=reranker,
+            authority=authority,
+        )
+    from kb_adapter.cluster.connection import Connection
+    from kb_adapter.cluster.fields import Fields
+    from kb_adapter.cluster.search import Cluster
+
+    if retriever not in ("auto", "graph", "bm25") or embedding_model or reranker or as_of:
+        raise QuCoError("OpenSearch is searched as bm25 or graph: no embeddings, reranker or as_of")
+    connection = Connection(str(path), auth, ca)
+    return Cluster(connection, Fields.named(fields or {}), follows_names=retriever != "bm25")
+
+
+def is_url(path: Location) -> bool:
+    return isinstance(path, str) and "://" in path
+
+
+def open_local(
+    path: Location,
+    *,
+    as_of: date | str | None = None,
+    retriever: Method | Literal["auto"] = "auto",
+    embedding_model: str | None = None,
+    reranker: str | None = None,
+    authority: Mapping[str, float] | None = None,
 ) -> KnowledgeBase:
-    """Open a folder of Markdown, a file of passages, a built store or a FAISS index."""
+    if is_url(path):
+        raise QuCoError("this needs a knowledge base on disk, not a URL")
     if retriever not in ("auto", *get_args(Method)):
         raise QuCoError(f"the retriever must be auto or one of {', '.join(get_args(Method))}")
     place, day, weights = Path(path).expanduser(), day_of(as_of), authority_with(authority or {})
@@ -58,5 +99,5 @@ def build_store(
     """Write a knowledge base's pages and their vectors to a folder. Returns the chunks' number."""
     with needs_extra("dense", "A FAISS store"):
         from kb_adapter.dense.building import write_store
-    edition = open_kb(path, retriever="bm25").current()
+    edition = open_local(path, retriever="bm25").current()
     return write_store(edition, Path(out).expanduser(), embedding_model, force)

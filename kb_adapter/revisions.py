@@ -11,7 +11,7 @@ from typing import Literal
 from kb_adapter.confidence import PER_SOURCE, Evidence, sources_in, texts_in
 from kb_adapter.edition import Edition
 from kb_adapter.errors import QuCoError
-from kb_adapter.opening import Location, open_kb
+from kb_adapter.opening import Location, open_local
 from kb_adapter.readers import MARKDOWN_KINDS
 from kb_adapter.storage import write_atomically, writing_in
 from kb_adapter.wiki.editing import Draft
@@ -98,7 +98,7 @@ def _revise(
     as_of: date | str | None,
     write: bool,
 ) -> Revision:
-    kb = open_kb(wiki, as_of=as_of, retriever="bm25")
+    kb = open_local(wiki, as_of=as_of, retriever="bm25")
     with writing_in(kb.current().shelf.folder / ".revisions"):  # two at once would lose one
         edition = kb.current()
         number = _find(edition, wiki, page)

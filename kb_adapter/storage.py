@@ -17,7 +17,7 @@ def cache_home() -> Path:
     return Path(named).expanduser() if named else platformdirs.user_cache_path("quco")
 
 
-def check_version(path: Path, found: object, readable: int) -> None:
+def check_version(path: Path | str, found: object, readable: int) -> None:
     if found != readable:
         raise QuCoError(
             f"{path}: format version {found!r} is not the {readable} that this QuCo reads; "

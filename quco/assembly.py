@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 from kb_adapter import KnowledgeBase, as_retriever
+from kb_adapter.cluster.search import Cluster
 from kb_adapter.errors import needs_extra
 from quco.confidence.rating import Rater
 from quco.extract import Extractor, RuleExtractor
@@ -37,7 +38,7 @@ def build_guard(
 ) -> Guard:
     if kb is None or isinstance(kb, str | PathLike):
         kb = None if settings.kb is None else settings.open_kb()
-    elif not isinstance(kb, KnowledgeBase):
+    elif not isinstance(kb, KnowledgeBase | Cluster):
         kb = as_retriever(kb)
     if not isinstance(corpus, Corpus):
         corpus = open_corpus(*settings.corpus) if settings.corpus else None

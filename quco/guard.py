@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cache, partial
 
 from kb_adapter import KnowledgeBase, Retriever
-from kb_adapter.confidence import UNCONFIRMED
+from kb_adapter.cluster.search import Cluster
+from kb_adapter.confidence import TENTATIVE, UNCONFIRMED
 from kb_adapter.edition import Edition
 from kb_adapter.errors import Outage, QuCoError
 from quco.concurrency import Cancellation
@@ -20,6 +21,7 @@ from quco.generate.loop import Loop
 from quco.generate.presets import preset_for
 from quco.generate.prompt import Message, text_of
 from quco.infinigram import Corpus
+from quco.infinigram.cluster import ClusterCorpus
 from quco.infinigram.wiki import corpus_of
 from quco.settings import Settings
 from quco.verify.bands import BandedVerifier
@@ -81,6 +83,8 @@ class Guard:
                 edition = self.kb.current() if isinstance(self.kb, KnowledgeBase) else None
                 if not self._latest or self._latest.edition is not edition:
                     self._latest = _Evidence(edition, self.corpus, self._extractors)
+                    if isinstance(self.kb, Cluster):
+                        self._latest.count_in(self.kb)
             except QuCoError as error:
                 if not self._latest:
                     raise
@@ -101,6 +105,10 @@ class _Evidence:
             self._bands, whole = set(edition.bands.tolist()), wiki(UNCONFIRMED)
             self._known = KnownNames(edition.named, lambda phrase: whole.count(phrase).value > 0)
         self._extractor = extractors(self._known)
+
+    def count_in(self, cluster: Cluster) -> None:
+        self._wiki = partial(ClusterCorpus, cluster)
+        self._bands = {TENTATIVE, UNCONFIRMED} if cluster.is_rated else set()
 
     def checker(self, settings: Settings) -> Checker:
         counted = self._corpus or self._wiki(UNCONFIRMED)

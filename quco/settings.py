@@ -1,13 +1,23 @@
 """Settings: arguments win over `QUCO_*` variables, which win over `./quco.toml`."""
 
 import os
+import re
 import tomllib
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
+from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from kb_adapter.days import parse_day
 from kb_adapter.errors import QuCoError
@@ -15,9 +25,11 @@ from kb_adapter.files import read_text
 
 if TYPE_CHECKING:
     from kb_adapter import KnowledgeBase
+    from kb_adapter.cluster.search import Cluster
 
 SETTINGS_FILE = Path("quco.toml")
 _MAX_FILE_CHARS = 1_000_000
+_CREDENTIALS = re.compile(r"(https?://)([^/]*)@(.*)")
 _LISTS = "corpus", "proxy_keys", "model_signals"
 
 Continuation = Literal["auto", "flags", "prefill", "instruct"]
@@ -47,6 +59,9 @@ class Settings(BaseModel):
     timeout: float = Field(300.0, gt=0, le=86_400)
 
     kb: str | None = None
+    kb_auth: SecretStr | None = None
+    kb_ca: str | None = None
+    kb_fields: dict[str, str] = {}
     as_of: date | None = None
     retriever: Literal["auto", "bm25", "graph", "dense", "hybrid"] = "auto"
     embedding_model: str | None = None
@@ -86,11 +101,27 @@ class Settings(BaseModel):
     heartbeat: float = Field(2.0, gt=0)
 
     @field_validator(
-        "model", "kb", "embedding_model", "reranker", "adapter", "calibrator", mode="before"
+        "model",
+        "kb",
+        "embedding_model",
+        "reranker",
+        "adapter",
+        "calibrator",
+        "kb_ca",
+        mode="before",
     )
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _password_out_of_url(cls, given: Any) -> Any:
+        """`kb` is written into a run's and a calibrator's files."""
+        found = _CREDENTIALS.match(str(given.get("kb"))) if isinstance(given, dict) else None
+        if not found:
+            return given
+        return given | {"kb": found[1] + found[3], "kb_auth": unquote(found[2])}
 
     @field_validator(*_LISTS, mode="before")
     @classmethod
@@ -103,7 +134,7 @@ class Settings(BaseModel):
     def _any_spelling(cls, value: object) -> object:
         return parse_day(str(value)) if isinstance(value, str | date) else value
 
-    @field_validator("authority", mode="before")
+    @field_validator("authority", "kb_fields", mode="before")
     @classmethod
     def _table_or_pairs(cls, value: object) -> object:
         if not isinstance(value, str):
@@ -117,13 +148,20 @@ class Settings(BaseModel):
             raise ValueError("a key is empty")
         return keys
 
-    def open_kb(self) -> "KnowledgeBase":
+    def open_kb(self) -> "KnowledgeBase | Cluster":
         from kb_adapter import open_kb
 
         if self.kb is None:
             raise QuCoError("name a knowledge base with --kb")
         options = {"as_of", "retriever", "embedding_model", "reranker", "authority"}
-        return open_kb(self.kb, **self.model_dump(include=options))
+        auth = self.kb_auth.get_secret_value() if self.kb_auth else None
+        return open_kb(
+            self.kb,
+            auth=auth,
+            ca=self.kb_ca,
+            fields=self.kb_fields,
+            **self.model_dump(include=options),
+        )
 
     @classmethod
     def load(cls, **arguments: Any) -> Self:

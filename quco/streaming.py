@@ -13,8 +13,8 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from kb_adapter.errors import QuCoError
+from kb_adapter.web import POOLED_CONNECTIONS, cause_of, checked_url
 from quco.concurrency import Cancellation
-from quco.web import POOLED_CONNECTIONS, cause_of, checked_url
 
 _CONNECT_SECONDS = 10
 

@@ -17,11 +17,11 @@ from test_loop import QUESTION
 MESSAGES = [{"role": "user", "content": QUESTION}]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.005):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.005)
+        time.sleep(pause)
     return value
 
 

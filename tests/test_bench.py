@@ -6,6 +6,7 @@ import pytest
 from fakes import event
 from quco_bench.cli import main
 
+SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 QUESTIONS = [
     {
         "_id": name,
@@ -97,7 +98,11 @@ def test_the_report_keeps_text_as_text_and_predictions_hold_none_of_the_data(ben
     assert main([*arguments.split(), server.url]) == 0
     assert "default ahead, EM" in capsys.readouterr().out
     page = Path("o/report.html").read_text()
-    assert ("<script" in page, "http" in page, page.count("<circle")) == (False, False, 2)
+    assert (
+        "<script" in page,
+        "http" in page.replace(SVG_NAMESPACE, ""),
+        page.count("<circle"),
+    ) == (False, False, 2)
     assert "search: Kestrel &lt;script&gt;" in page
     assert "Kestrel <" not in Path("o/default.jsonl").read_text() + Path("o/run.json").read_text()
 

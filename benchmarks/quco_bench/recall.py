@@ -27,7 +27,7 @@ def measure(
             at_5.append(fmean(title in titles for title in question.gold_titles))
             show(number)
     return {
-        "passages": len(kb.current().live),
+        "passages": kb.info().pages,
         "recall@2": round(100 * fmean(at_2), 1),
         "recall@5": round(100 * fmean(at_5), 1),
         "all in 5": round(100 * fmean(share == 1 for share in at_5), 1),

@@ -13,6 +13,7 @@ from quco.cli.running import Commands, Parser, one_line, positive
 
 if TYPE_CHECKING:
     from quco.infinigram.native.batches import Source
+    from quco.infinigram.native.folder import ShardEntry
 
 _SOURCE_HELP = "folders, or files of text, Markdown, JSON, JSON Lines, TSV, CSV or Parquet"
 _CORPUS_HELP = "an index folder, infinigram:NAME or a URL"
@@ -23,7 +24,7 @@ def add_command(commands: Commands) -> None:
     actions = index.add_subparsers(required=True, metavar="ACTION")
 
     build = actions.add_parser("build", help="index documents")
-    build.add_argument("--out", required=True, type=Path, metavar="DIR")
+    build.add_argument("--out", required=True, metavar="DIR")
     build.add_argument(
         "--force", dest="mode", action="store_const", const="replace", default="create",
         help="replace the index in DIR once the new one is whole",
@@ -31,7 +32,7 @@ def add_command(commands: Commands) -> None:
     _add_build_options(build)
 
     add = actions.add_parser("add", help="add documents to an index")
-    add.add_argument("out", type=Path, metavar="DIR")
+    add.add_argument("out", metavar="DIR")
     add.set_defaults(mode="add")
     _add_build_options(add)
 
@@ -56,15 +57,22 @@ def add_command(commands: Commands) -> None:
     serve.add_argument("folders", nargs="+", metavar="DIR", help="or NAME=DIR, to choose its name")
     serve.add_argument("--host", default="127.0.0.1")
     serve.add_argument("--port", type=int, default=8400, metavar="N")
+    serve.add_argument(
+        "--part", type=_part, default=(1, 1), metavar="I/N", help="only every Nth shard, from I"
+    )
     serve.set_defaults(run=_serve)
 
 
 def _add_build_options(parser: Parser) -> None:
-    parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help=_SOURCE_HELP)
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=_SOURCE_HELP)
     parser.add_argument("--workers", type=positive, metavar="N", help="default: one for each core")
     parser.add_argument(
         "--shard-words", type=positive, metavar="N", help="smaller shards need less memory"
     )
+    parser.add_argument(
+        "--ray", nargs="?", const="auto", metavar="ADDRESS",
+        help="build on this Ray cluster, or a 'local' one; paths may then be URLs such as s3://…",
+    )  # fmt: skip
     parser.set_defaults(run=_build)
 
 
@@ -74,22 +82,44 @@ def _add_query_options(parser: Parser) -> None:
     parser.set_defaults(run=_query)
 
 
+def _part(text: str) -> tuple[int, int]:
+    number, _, total = text.partition("/")
+    if not (number.isdecimal() and total.isdecimal() and 1 <= int(number) <= int(total)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a part such as 2/4")
+    return int(number), int(total)
+
+
 def _build(arguments: argparse.Namespace) -> int:
-    from quco.infinigram.native.build import build_index, source_files
     from quco.infinigram.native.layout import MAX_SHARD_TOKENS
 
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with _with_progress_bar(source_files(arguments.sources)) as sources:
-        shards = build_index(
-            sources,
-            arguments.out,
-            arguments.mode,
-            workers=arguments.workers or cores,
-            shard_tokens=arguments.shard_words or MAX_SHARD_TOKENS,
-        )
+    shard_tokens = min(arguments.shard_words or MAX_SHARD_TOKENS, MAX_SHARD_TOKENS)
+    shards = (_build_on_ray if arguments.ray else _build_here)(arguments, shard_tokens)
     documents, size = sum(s.documents for s in shards), sum(s.bytes for s in shards)
     print(f"{arguments.out}: {documents:,} documents indexed, {size / 1e6:,.1f} MB")
     return 0
+
+
+def _build_here(arguments: argparse.Namespace, shard_tokens: int) -> list["ShardEntry"]:
+    from kb_adapter.errors import QuCoError
+    from quco.infinigram.native.build import build_index, source_files
+
+    if urls := [place for place in (*arguments.sources, arguments.out) if "://" in place]:
+        raise QuCoError(f"{urls[0]}: a URL needs --ray; '--ray local' uses this machine alone")
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with _with_progress_bar(source_files([*map(Path, arguments.sources)])) as sources:
+        out, workers = Path(arguments.out), arguments.workers or cores
+        return build_index(sources, out, arguments.mode, workers=workers, shard_tokens=shard_tokens)
+
+
+def _build_on_ray(arguments: argparse.Namespace, shard_tokens: int) -> list["ShardEntry"]:
+    from kb_adapter.errors import needs_extra
+    from quco.cli.progress import progress_bar
+
+    with needs_extra("ray", "Building on Ray"):
+        from quco.infinigram.native.distributed import build_on_ray, plan
+    tasks = plan(arguments.sources, shard_tokens)
+    with progress_bar("indexing", len(tasks)) as show:
+        return build_on_ray(tasks, arguments.out, arguments.mode, arguments.ray, shard_tokens, show)
 
 
 @contextmanager
@@ -142,7 +172,8 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _serve(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.errors import QuCoError, needs_extra
+    from quco.infinigram.native.folder import Part
     from quco.infinigram.remote.server import IndexServer
 
     locations: dict[str, str] = {}
@@ -151,7 +182,15 @@ def _serve(arguments: argparse.Namespace) -> int:
         name = name or Path(location).resolve().name.partition("#")[0]
         if locations.setdefault(name, location) != location:
             raise QuCoError(f"two indexes are named '{name}': tell them apart with NAME=DIR")
-    with IndexServer(locations, arguments.host, arguments.port) as server:
+    part = Part(*arguments.part)
+    if any("://" in location for location in locations.values()):
+        if not all("://" in location for location in locations.values()):
+            raise QuCoError("serve either folders or URLs, not both")
+        with needs_extra("ray", "An index in object storage"):
+            from quco.infinigram.native.storage import Place
+        locations = {name: str(Place(url).fetched(part)) for name, url in locations.items()}
+        part = Part()
+    with IndexServer(locations, arguments.host, arguments.port, part) as server:
         if arguments.host not in ("127.0.0.1", "::1", "localhost"):
             print("warning: whoever can reach this port can read the indexed text", file=sys.stderr)
         print(f"Serving {', '.join(locations)} at {server.url}", file=sys.stderr, flush=True)

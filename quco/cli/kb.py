@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from quco.cli.running import Commands, Parser, one_line, print_json, printable
@@ -14,7 +15,9 @@ _PAGE = "its title, alias or path"
 
 
 def add_command(commands: Commands) -> None:
-    summary = "look at a knowledge base, build a store of it, or record evidence in a page"
+    summary = (
+        "look at a knowledge base, put it in a store or OpenSearch, or record evidence in a page"
+    )
     actions = commands.add_parser("kb", help=summary, description=summary).add_subparsers(
         required=True, metavar="ACTION"
     )
@@ -23,7 +26,7 @@ def add_command(commands: Commands) -> None:
         parser: Parser = actions.add_parser(name, help=summary, description=summary)
         parser.add_argument("kb", metavar="K")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
-        if name != "build":
+        if name not in ("build", "load"):
             parser.add_argument("--as-of", metavar="DATE", help="in place of today")
         return parser
 
@@ -41,6 +44,11 @@ def add_command(commands: Commands) -> None:
     build.add_argument("--force", action="store_true", help="replace a store that is there")
     build.set_defaults(run=_build)
 
+    load = add("load", "fill an OpenSearch index at the URL K; the same command resumes")
+    load.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help="wikis or passages")
+    load.add_argument("--kb-ca", metavar="FILE", help="its certificate; login in QUCO_KB_AUTH")
+    load.set_defaults(run=_load)
+
     confirm = add_event("confirm", "record a source that agrees with a page")
     confirm.add_argument("--source", required=True, help="an id, a URL or a page")
     confirm.add_argument("--quality", choices=["official", "reputable"])
@@ -54,13 +62,12 @@ def add_command(commands: Commands) -> None:
 
 
 def _info(arguments: argparse.Namespace) -> int:
-    from kb_adapter import open_kb
     from kb_adapter.problems import collecting
     from quco.settings import Settings
 
-    as_of = Settings.load(as_of=arguments.as_of).as_of
+    settings = Settings.load(kb=arguments.kb, as_of=arguments.as_of, retriever="bm25")
     with collecting():  # the report lists them
-        info = open_kb(arguments.kb, as_of=as_of, retriever="bm25").info()
+        info = settings.model_copy(update={"reranker": None}).open_kb().info()
     if arguments.json:
         print_json(asdict(info))
         return 0
@@ -90,6 +97,28 @@ def _build(arguments: argparse.Namespace) -> int:
         print_json({"chunks": chunks})
     else:
         print(f"{one_line(arguments.out)}: {chunks:,} chunks")
+    return 0
+
+
+def _load(arguments: argparse.Namespace) -> int:
+    from kb_adapter.cluster.connection import Connection
+    from kb_adapter.cluster.loading import files_of, load
+    from kb_adapter.errors import QuCoError
+    from quco.cli.progress import progress_bar
+    from quco.settings import Settings
+
+    settings = Settings.load(kb=arguments.kb, kb_ca=arguments.kb_ca)
+    auth = settings.kb_auth.get_secret_value() if settings.kb_auth else None
+    connection = Connection(settings.kb or "", auth, settings.kb_ca)
+    size = sum(file.stat().st_size for file in files_of(arguments.sources))
+    with progress_bar("loading", size) as show:
+        loaded = load(connection, arguments.sources, show)
+    if arguments.json:
+        print_json(asdict(loaded))
+    else:
+        print(f"{connection.url}: {loaded.chunks:,} chunks; {loaded.removed:,} older ones removed")
+    if loaded.failed:
+        raise QuCoError(f"{loaded.failed:,} chunks were refused; the same command tries them again")
     return 0
 
 

@@ -6,7 +6,12 @@ from typing import Any
 
 _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
     "knowledge base": {
-        "kb": {"metavar": "K", "help": "a folder of Markdown, a file of passages, or a store"},
+        "kb": {
+            "metavar": "K",
+            "help": "a folder of Markdown, a file of passages, a store, or an OpenSearch URL",
+        },
+        "kb_ca": {"metavar": "FILE", "help": "OpenSearch's certificate; login in QUCO_KB_AUTH"},
+        "kb_fields": {"metavar": "F", "help": "its fields' names, as in text=body,title=name"},
         "as_of": {"metavar": "DATE", "help": "the day of its confidence values (default: today)"},
         "retriever": {
             "choices": ["auto", "bm25", "graph", "dense", "hybrid"],

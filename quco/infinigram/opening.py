@@ -8,7 +8,7 @@ from kb_adapter.errors import QuCoError, needs_extra
 from quco.infinigram.combined import CombinedCorpus
 from quco.infinigram.corpus import SearchableCorpus
 from quco.infinigram.local import LocalCorpus
-from quco.infinigram.native.folder import is_index, open_index
+from quco.infinigram.native.folder import WHOLE, Part, is_index, open_index
 
 HOSTED_URL = "https://api.infini-gram.io/"
 
@@ -21,15 +21,15 @@ def open_corpus(*locations: str | os.PathLike[str]) -> SearchableCorpus:
     return parts[0] if len(parts) == 1 else CombinedCorpus(parts)
 
 
-def open_folder(location: str) -> LocalCorpus[Any]:
+def open_folder(location: str, part: Part = WHOLE) -> LocalCorpus[Any]:
     """`FOLDER#TOKENIZER` names the tokenizer of an infini-gram index."""
     folder, tokenizer = Path(location).expanduser(), ""
     if not folder.exists() and "#" in location:
         path, _, tokenizer = location.rpartition("#")
         folder = Path(path).expanduser()
     if is_index(folder):
-        return open_index(folder)
-    if any(folder.glob("tokenized.*")):
+        return open_index(folder, part)
+    if part == WHOLE and any(folder.glob("tokenized.*")):
         with needs_extra("infinigram", "Reading an infini-gram index"):
             from quco.infinigram.v4.folder import open_v4
 

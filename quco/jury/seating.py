@@ -17,6 +17,8 @@ def jury_for(settings: Settings) -> Jury:
         changes = {key.lower().replace("-", "_"): value for key, value in changes.items()}
         if changes.get("base_url", settings.base_url) != settings.base_url:
             shared["api_key"] = ""  # one server's key never goes to another
+        if changes.get("kb", settings.kb) != settings.kb:
+            shared["kb_auth"] = ""
         try:
             jurors.append(Juror(QuCo(**shared | changes), name))
         except QuCoError as error:

@@ -102,7 +102,7 @@ class _Proxy:
 
         probes: dict[str, Callable[[], object]] = {
             "upstream": ask_upstream,
-            "kb": lambda: guard.checker(strict),
+            "kb": lambda: (guard.checker(strict), guard.kb and guard.kb.search("ready", 1)),
         }
         probes |= {"corpus": guard.corpus.size} if guard.corpus else {}
         parts = {}

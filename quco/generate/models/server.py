@@ -7,13 +7,13 @@ from collections.abc import Generator, Iterator
 from statistics import fmean
 from typing import Any
 
+from kb_adapter.web import printable_url
 from quco.concurrency import Cancellation
 from quco.generate.models.continuing import continuation_of, fields_to_continue
 from quco.generate.models.model import Chunk, ModelError, Request
 from quco.generate.models.replies import events_in, fault_in, models_in, tokens_in
 from quco.settings import Continuation, Settings
 from quco.streaming import Call, Endpoint, Reply, Unreachable
-from quco.web import printable_url
 
 _LISTING_SECONDS = 10
 

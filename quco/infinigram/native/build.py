@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
@@ -63,10 +63,8 @@ def build_index(
     with writing_in(folder):
         _check_target(folder, mode)  # another build may have finished while we waited
         kept = index_folder.read_manifest(folder) if mode == "add" else []
-        jobs = _jobs(sources, min(_BATCH_CHARS, shard_tokens))
         try:
-            with closing(_encoded(jobs, workers)) as batches:
-                shards = list(_write_shards(batches, folder, min(shard_tokens, MAX_SHARD_TOKENS)))
+            shards = list(write_shards(sources, folder, shard_tokens, workers))
             if not shards:
                 raise QuCoError("the sources hold no documents")
             index_folder.write_manifest(folder, kept + shards)
@@ -75,17 +73,34 @@ def build_index(
     return shards
 
 
+def write_shards(
+    sources: Iterable[Source], folder: Path, shard_tokens: int, workers: int = 1
+) -> Iterator[ShardEntry]:
+    max_tokens = min(shard_tokens, MAX_SHARD_TOKENS)
+    writer = ShardWriter(max_tokens)
+    with closing(_encoded(_jobs(sources, min(_BATCH_CHARS, max_tokens)), workers)) as batches:
+        for batch in batches:
+            if not writer.has_room_for(batch):
+                yield index_folder.write_shard(folder, writer.finish(), writer.documents)
+                writer = ShardWriter(max_tokens)
+            writer.add(batch)
+    if writer.documents:
+        yield index_folder.write_shard(folder, writer.finish(), writer.documents)
+
+
+def check_target(place: object, names: Collection[str], mode: Mode) -> None:
+    """`names` are those of the files that are there."""
+    if mode == "add" and index_folder.MANIFEST not in names:
+        raise QuCoError(f"{place}: not an index, so nothing can be added to it")
+    if mode == "create" and index_folder.MANIFEST in names:
+        raise QuCoError(f"{place} holds an index: --force replaces it, 'quco index add' extends it")
+    shown = (Path(name) for name in names if not name.startswith("."))
+    if mode == "create" and not all(map(index_folder.is_own_file, shown)):
+        raise QuCoError(f"{place} holds other files: choose a new folder, or --force to share it")
+
+
 def _check_target(folder: Path, mode: Mode) -> None:
-    if mode == "add" and not index_folder.is_index(folder):
-        raise QuCoError(f"{folder}: not an index, so nothing can be added to it")
-    if mode == "create" and index_folder.is_index(folder):
-        raise QuCoError(
-            f"{folder} holds an index: --force replaces it, 'quco index add' extends it"
-        )
-    if mode == "create" and any(
-        not index_folder.is_own_file(path) for path in folder.glob("[!.]*")
-    ):
-        raise QuCoError(f"{folder} holds other files: choose a new folder, or --force to share it")
+    check_target(folder, [path.name for path in folder.glob("*")], mode)
 
 
 def _jobs(sources: Iterable[Source], chars: int) -> Iterator[list[Source]]:
@@ -131,14 +146,3 @@ def _follow_parent() -> None:
             os._exit(1)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-def _write_shards(batches: Iterable[Batch], folder: Path, max_tokens: int) -> Iterator[ShardEntry]:
-    writer = ShardWriter(max_tokens)
-    for batch in batches:
-        if not writer.has_room_for(batch):
-            yield index_folder.write_shard(folder, writer.finish(), writer.documents)
-            writer = ShardWriter(max_tokens)
-        writer.add(batch)
-    if writer.documents:
-        yield index_folder.write_shard(folder, writer.finish(), writer.documents)

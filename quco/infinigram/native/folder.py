@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.storage import cache_home, check_version, write_atomically
@@ -33,6 +34,21 @@ class ShardEntry:
     stamp: str  # of the file as it was written; while it matches, the CRC need not be computed
 
 
+class Part(NamedTuple):
+    """Every `total`th shard, from the one with this number."""
+
+    number: int = 1
+    total: int = 1
+
+    def of(self, entries: list[ShardEntry], place: object) -> list[ShardEntry]:
+        if len(entries) < self.total:
+            raise QuCoError(f"{place}: its {len(entries)} shards make no {self.total} parts")
+        return entries[self.number - 1 :: self.total]
+
+
+WHOLE = Part()
+
+
 def is_index(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
@@ -41,30 +57,41 @@ def is_own_file(path: Path) -> bool:
     return bool(_OWN_FILE.fullmatch(path.name))
 
 
-def open_index(folder: Path, *, verify: bool = False) -> NativeIndex:
+def open_index(folder: Path, part: Part = WHOLE, *, verify: bool = False) -> NativeIndex:
     """`verify` reads every byte, even of shards that look untouched."""
     entries = read_manifest(folder)
     try:
-        return NativeIndex([_open_shard(folder / entry.file, entry, verify) for entry in entries])
+        own = part.of(entries, folder)
+        return NativeIndex([_open_shard(folder / entry.file, entry, verify) for entry in own])
     except QuCoError:
         if read_manifest(folder) == entries:
             raise
-        return open_index(folder, verify=verify)  # a rebuild finished meanwhile
+        return open_index(folder, part, verify=verify)  # a rebuild finished meanwhile
 
 
 def read_manifest(folder: Path) -> list[ShardEntry]:
     path = folder / MANIFEST
     try:
-        manifest = json.loads(path.read_bytes())
-        check_version(path, manifest["version"], FORMAT_VERSION)
+        return entries_in(path.read_bytes(), str(path))
+    except OSError as error:
+        raise QuCoError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def entries_in(content: bytes, place: str) -> list[ShardEntry]:
+    try:
+        manifest = json.loads(content)
+        check_version(place, manifest["version"], FORMAT_VERSION)
         entries = [ShardEntry(**entry) for entry in manifest["shards"]]
         if not entries or not all(_SHARD_NAME.fullmatch(entry.file) for entry in entries):
             raise ValueError
-    except OSError as error:
-        raise QuCoError(f"{path}: cannot be read: {error.strerror}") from error
     except (KeyError, RecursionError, TypeError, ValueError):
-        raise QuCoError(f"{path}: the index is damaged: this is no valid manifest") from None
+        raise QuCoError(f"{place}: the index is damaged: this is no valid manifest") from None
     return entries
+
+
+def manifest_of(entries: Sequence[ShardEntry]) -> bytes:
+    manifest = {"version": FORMAT_VERSION, "shards": [asdict(entry) for entry in entries]}
+    return json.dumps(manifest, indent=1).encode()
 
 
 def write_shard(folder: Path, content: Sequence[memoryview], documents: int) -> ShardEntry:
@@ -77,8 +104,7 @@ def write_shard(folder: Path, content: Sequence[memoryview], documents: int) -> 
 
 
 def write_manifest(folder: Path, entries: Sequence[ShardEntry]) -> None:
-    manifest = {"version": FORMAT_VERSION, "shards": [asdict(entry) for entry in entries]}
-    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
+    write_atomically(folder / MANIFEST, manifest_of(entries))
 
 
 def remove_unlisted(folder: Path) -> None:

@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Mapping
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from kb_adapter.errors import QuCoError
 from kb_adapter.words import words
 from quco.infinigram.local import LocalCorpus
-from quco.infinigram.native.folder import MANIFEST
+from quco.infinigram.native.folder import MANIFEST, WHOLE, Part
 from quco.infinigram.opening import open_folder
 from quco.infinigram.remote import protocol
 
@@ -34,16 +35,17 @@ class _Refusal(Exception):
 class _ServedIndex:
     """Follows its folder through rebuilds."""
 
-    def __init__(self, location: str) -> None:
-        self._location, self._manifest = location, Path(location).expanduser() / MANIFEST
+    def __init__(self, location: str, part: Part) -> None:
+        self._open = partial(open_folder, location, part)
+        self._manifest = Path(location).expanduser() / MANIFEST
         self._edition = self._current_edition()
-        self._corpus = open_folder(location)
+        self._corpus = self._open()
         self._reopening = threading.Lock()
 
     def corpus(self) -> LocalCorpus[Any]:
         with self._reopening:
             if (edition := self._current_edition()) != self._edition:
-                self._corpus, self._edition = open_folder(self._location), edition
+                self._corpus, self._edition = self._open(), edition
             return self._corpus
 
     def _current_edition(self) -> tuple[int, int] | None:
@@ -57,9 +59,11 @@ class _ServedIndex:
 class IndexServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, locations: Mapping[str, str], host: str, port: int) -> None:
+    def __init__(
+        self, locations: Mapping[str, str], host: str, port: int, part: Part = WHOLE
+    ) -> None:
         """`locations` gives the folder for each index name."""
-        self.indexes = {name: _ServedIndex(location) for name, location in locations.items()}
+        self.indexes = {name: _ServedIndex(location, part) for name, location in locations.items()}
         self.connections = threading.Semaphore(MAX_CONNECTIONS)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:

@@ -12,9 +12,9 @@ import urllib3
 
 from kb_adapter.json_cache import JsonCache
 from kb_adapter.storage import cache_home
+from kb_adapter.web import cause_of, checked_url, new_session, printable_url
 from quco.concurrency import in_background
 from quco.infinigram.corpus import CorpusUnavailable
-from quco.web import cause_of, checked_url, new_session, printable_url
 
 _CACHE_BYTES = 256_000_000
 PATIENCE_SECONDS = 3.0  # for a query, with its retries

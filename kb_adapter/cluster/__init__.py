@@ -1,0 +1,1 @@
+"""An index of OpenSearch or Elasticsearch as a knowledge base."""

@@ -1,0 +1,129 @@
+"""Talks to one index, in the part of the API that OpenSearch and Elasticsearch share."""
+
+import json
+import time
+from base64 import b64encode
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import requests
+
+from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.web import cause_of, checked_url, new_session, printable_url
+
+Json = dict[str, Any]
+
+DEFAULT_INDEX = "quco"
+SEARCH_SECONDS = 10.0
+PAUSE_SECONDS = 5.0  # without any query after a failure, so that an answer waits only once
+_MAX_REPLY_BYTES = 64_000_000
+
+
+class Refused(QuCoError):
+    """The cluster is there, and says no."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Connection:
+    def __init__(self, url: str, auth: str | None = None, ca: str | None = None) -> None:
+        parts = urlsplit(checked_url(url, "a kb with '://'"))
+        self.url = printable_url(url).rstrip("/") + (
+            "" if parts.path.strip("/") else f"/{DEFAULT_INDEX}"
+        )
+        if ca and not Path(ca).expanduser().exists():
+            raise QuCoError(f"{ca}: no such file of certificates")
+        self._verify = str(Path(ca).expanduser()) if ca else True
+        self._session = new_session()
+        if auth := auth or unquote(parts.netloc.rpartition("@")[0]):
+            self._session.headers["authorization"] = _authorization(auth)
+        self._outage: tuple[float, str] | None = None
+
+    def searches(self, bodies: Iterable[Json]) -> list[Json]:
+        """The `hits` of each, in one round trip. A partial result is no result."""
+        lines = [line for body in bodies for line in ({}, body)]
+        if not lines:
+            return []
+        if (outage := self._outage) and time.monotonic() - outage[0] < PAUSE_SECONDS:
+            raise Outage(outage[1])
+        try:
+            replies = self.send("POST", "/_msearch", lines)["responses"]
+            for reply in replies:
+                if "error" in reply or reply["timed_out"] or reply["_shards"]["failed"]:
+                    raise Outage(f"{self.url}: {reason_in(reply) or 'not all shards answered'}")
+            return [reply["hits"] for reply, _ in zip(replies, lines[::2], strict=True)]
+        except (LookupError, TypeError, ValueError):
+            raise Outage(f"{self.url}: its reply is not that of a search") from None
+        except QuCoError as error:
+            self._outage = time.monotonic(), str(error)
+            raise Outage(str(error)) from error
+
+    def send(
+        self, method: str, path: str, body: Json | list[Json] | None = None, seconds: float = 0
+    ) -> Json:
+        """A list goes as one object a line."""
+        lines = body if isinstance(body, list) else [body] * (body is not None)
+        kind = "x-ndjson" if isinstance(body, list) else "json"
+        try:
+            status, content = self._exchange(
+                method,
+                path,
+                "".join(json.dumps(line) + "\n" for line in lines).encode(),
+                f"application/{kind}",
+                seconds or SEARCH_SECONDS,
+            )
+        except requests.RequestException as error:
+            is_tls = isinstance(error, requests.exceptions.SSLError)
+            hint = " (name its certificate with --kb-ca)" * ("CERTIFICATE" in str(error) and is_tls)
+            raise Outage(f"no answer from {self.url}: {cause_of(error)}{hint}") from error
+        try:
+            reply = json.loads(content)
+        except (RecursionError, ValueError):
+            reply = None
+        if status >= 300:
+            hint = " (set QUCO_KB_AUTH)" * (status in (401, 403))
+            raise Refused(
+                f"{self.url} answered {status}: {reason_in(reply) or 'no cause given'}{hint}",
+                status,
+            )
+        if not isinstance(reply, dict):
+            raise Outage(f"{self.url}: not an index of OpenSearch or Elasticsearch")
+        return reply
+
+    def _exchange(
+        self, method: str, path: str, data: bytes, kind: str, seconds: float
+    ) -> tuple[int, bytes]:
+        deadline, content = time.monotonic() + seconds, bytearray()
+        with self._session.request(
+            method,
+            self.url + path,
+            data=data,
+            headers={"content-type": kind},
+            timeout=seconds,
+            verify=self._verify,
+            stream=True,
+        ) as response:
+            for piece in response.iter_content(1 << 16):
+                content += piece
+                if len(content) > _MAX_REPLY_BYTES or time.monotonic() > deadline:
+                    raise Outage(f"{self.url}: its reply does not end")
+            return response.status_code, bytes(content)
+
+
+def reason_in(reply: Any) -> str:
+    error = reply.get("error") if isinstance(reply, dict) else None
+    if isinstance(error, dict):
+        error = error.get("reason") or error.get("type")
+    return str(error or "")[:300]
+
+
+def _authorization(auth: str) -> str:
+    if auth.startswith(("Bearer ", "ApiKey ")) and auth.isascii() and auth.isprintable():
+        return auth
+    if ":" not in auth:
+        raise QuCoError("kb_auth is USER:PASSWORD, 'ApiKey KEY' or 'Bearer TOKEN'")
+    return f"Basic {b64encode(auth.encode()).decode()}"
