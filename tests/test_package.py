@@ -5,8 +5,6 @@ import venv
 
 import pytest
 
-import kb_adapter
-import quco
 from conftest import ROOT, WIKI
 from test_loop import INVENTED, QUESTION, TRUE_END, TRUE_START
 
@@ -24,11 +22,6 @@ def packages_loaded_by(code):
         name.partition(".")[0]
         for name in output_of(sys.executable, "-c", f"{listing}; {code}").split()
     }
-
-
-@pytest.mark.parametrize("package", [quco, kb_adapter])
-def test_every_exported_name_exists(package):
-    assert all(getattr(package, name) for name in package.__all__)
 
 
 def test_help_loads_nothing_heavy():

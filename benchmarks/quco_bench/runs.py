@@ -13,7 +13,7 @@ from typing import Any
 from kb_adapter.errors import QuCoError
 from kb_adapter.json_cache import JsonCache
 from kb_adapter.records import read_records
-from kb_adapter.storage import write_atomically, writing_in
+from kb_adapter.storage import check_version, write_atomically, writing_in
 from quco import Settings
 from quco.assembly import build_guard
 from quco.cli.progress import progress_bar
@@ -85,7 +85,8 @@ class Run:
             **({"kb": f"pool {digest(pool.read_text())}"} if pool else {}),
         }
         earlier = next(read_records(path)).fields if path.exists() else {}
-        changed = [name for name in earlier if earlier[name] != configuration.get(name)]
+        check_version(path, earlier.get("format", RUN_FORMAT), RUN_FORMAT)
+        changed = [n for n in earlier if n != "quco" and earlier[n] != configuration.get(n)]
         if changed and any(file.stat().st_size for file in self.out.glob("*.jsonl")):
             raise QuCoError(
                 f"{self.out} holds a run with another {', '.join(changed)}; choose a new --out"

@@ -10,7 +10,7 @@ from safetensors.torch import load, save
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.storage import write_atomically
-from quco.doubt.adapters import WEIGHTS
+from quco.generate.models.adapters import WEIGHTS
 
 _STATE = "checkpoint.safetensors"
 

@@ -19,10 +19,10 @@ from kb_adapter.json_cache import JsonCache
 from kb_adapter.storage import writing_in
 from quco.confidence.metrics import summary_of
 from quco.confidence.stated import HIGHEST, rating_in
-from quco.doubt.adapters import with_new_adapter
 from quco.doubt.answering import Case, cases_of, reply_to, request_for
 from quco.doubt.checkpoints import load_checkpoint, save_checkpoint
 from quco.doubt.policy_gradient import Learner
+from quco.generate.models.adapters import with_new_adapter
 from quco.generate.models.transformers import TransformersModel, load_pretrained
 from quco.grading.questions import Question
 from quco.stored import Stored

@@ -82,7 +82,7 @@ class TransformersModel:
         model, tokenizer = load_pretrained(name)
         if adapter:
             with needs_extra("train", "An adapter"):
-                from quco.doubt.adapters import with_adapter
+                from quco.generate.models.adapters import with_adapter
             model = with_adapter(model, Path(adapter).expanduser())
         return cls(model, tokenizer)
 

@@ -1,0 +1,98 @@
+"""Our parsers as fuzzing targets. Each may refuse its input, but must not crash or lose any of it.
+
+The tests give them a few seeded inputs. For a longer, coverage-guided run, with `atheris` installed:
+
+    python tests/fuzzing.py wikilinks -max_total_time=60
+"""
+
+import json
+import sys
+import tempfile
+import zlib
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+if __name__ == "__main__":
+    import atheris
+
+with (
+    atheris.instrument_imports(["quco", "kb_adapter"]) if __name__ == "__main__" else nullcontext()
+):
+    from kb_adapter.chunks import chunked
+    from kb_adapter.cluster.names import names_in
+    from kb_adapter.errors import QuCoError
+    from kb_adapter.problems import collecting
+    from kb_adapter.wiki.page import parse_page
+    from quco.extract import Context, RuleExtractor
+    from quco.extract.sentences import SentenceCutter, split_sentences
+    from quco.generate.models.replies import events_in
+    from quco.grading.answers import answer_key
+    from quco.infinigram.native.folder import MANIFEST, open_index
+    from quco.verify.chronology import ruling_on
+
+_INDEX = Path(__file__).parent / "formats" / "index-1"
+
+
+def sentences(data):
+    text = data.decode(errors="replace")
+    cutter, pieces = SentenceCutter(), list(split_sentences(text))
+    streamed = [piece for n in range(0, len(text), 3) for piece in cutter.feed(text[n : n + 3])]
+    assert streamed + cutter.finish() == pieces
+    assert "".join(map(str, pieces)) == text
+    for piece in pieces:
+        RuleExtractor().claims(piece.text, Context(topics=("Ada",)))
+        ruling_on(piece.text, text, ["Ada", "Bob"], [])
+    assert all(name in text for name in names_in(text))
+    answer_key(text, text[:20])
+
+
+def wikilinks(data):
+    with collecting():
+        chunked(parse_page(data.decode(errors="replace"), Path("Page.md"))).parts()
+
+
+def events(data):
+    def read(size):
+        found = []
+        with suppress(ValueError):
+            found.extend(
+                events_in(
+                    (data[n : n + size] for n in range(0, len(data), size)), "text/event-stream"
+                )
+            )
+        return [json.dumps(event) for event in found if event]
+
+    assert read(1) == read(len(data) + 1)
+
+
+def index(data):
+    """Each three bytes change one of the shard, whose checksum is then made to fit."""
+    manifest = json.loads((_INDEX / MANIFEST).read_text())
+    (entry,) = manifest["shards"]
+    shard = bytearray((_INDEX / entry["file"]).read_bytes())
+    for high, low, value in zip(data[::3], data[1::3], data[2::3], strict=False):
+        shard[(high * 256 + low) % len(shard)] = value
+    entry["crc32"] = zlib.crc32(shard)
+    with tempfile.TemporaryDirectory() as folder, suppress(QuCoError):
+        Path(folder, entry["file"]).write_bytes(shard)
+        Path(folder, MANIFEST).write_text(json.dumps(manifest))
+        corpus = open_index(Path(folder), verify=True)
+        for phrase in ("team kestrel", "is", "on port 7443", "absent"):
+            corpus.count(phrase)
+            corpus.cooccur(phrase, "Tromsø")
+            corpus.matches(phrase)
+
+
+TARGETS = {
+    sentences: 'Dr. Ada (born 1901) is older than Bob. "It\'s 3.5 km!"\n```\na.\n```\n| A | B |',
+    wikilinks: "---\naliases: a\nrelated: '[[B]]'\n---\n# A\n[[B#c|d]] ![[e]] `[[f]]` [g](h.md) ^i",
+    events: ': beat\r\n\r\nevent: a\ndata: {"a":\ndata: "é"}\n\ndata: {"b": 1}\n\ndata: [DONE]\n\n',
+    index: "\x03\x7f\x01\x04\x20\x7f",
+}
+
+if __name__ == "__main__":
+    target = {target.__name__: target for target in TARGETS}[sys.argv.pop(1)]
+    with tempfile.TemporaryDirectory() as seeds:
+        Path(seeds, "seed").write_text(TARGETS[target])
+        atheris.Setup([*sys.argv, seeds], target)
+        atheris.Fuzz()

@@ -1,0 +1,100 @@
+"""The import direction, the public names, and the stored formats that every release must open."""
+
+import ast
+import json
+import re
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from conftest import ROOT, WIKI
+from fakes import Script
+from quco import Juror, Jury, QuCo
+from quco_bench.cli import main as bench
+
+FORMATS = ROOT / "tests" / "formats"
+
+# A part may import only those before it.
+LAYERS = """kb_adapter quco.concurrency quco.stored quco.results quco.settings quco.streaming
+    quco.infinigram quco.generate.prompt quco.generate.models quco.extract quco.grading quco.verify
+    quco.generate quco.confidence quco.doubt quco.guard quco.assembly quco.calibrating quco.rag
+    quco.langchain quco.jury quco.proxy quco.cli quco quco_bench""".split()
+
+PUBLIC = {
+    "quco": "Answer Juror Jury QuCo QuCoError Report Settings open_corpus wrap",
+    "quco.extract": "Context Extractor RuleExtractor Triple",
+    "quco.generate": "Aside Chunk Counted Dropped Event Finished Model ModelError Opening Policy "
+    "Rejected Released Request Retrieved Review Search Turn",
+    "quco.infinigram": "Corpus CorpusUnavailable Count Match SearchableCorpus Term open_corpus",
+    "quco.jury": "Juror Jury Standing Verdict Vote",
+    "kb_adapter": "KnowledgeBase Passage Retriever as_retriever build_store confirm contradict "
+    "open_kb reinforce",
+}
+
+
+def layer_of(module):
+    return LAYERS.index(
+        max((name for name in LAYERS if f"{module}.".startswith(f"{name}.")), key=len)
+    )
+
+
+def test_imports_go_one_way():
+    upward = []
+    for package in (ROOT / "kb_adapter", ROOT / "quco", ROOT / "benchmarks" / "quco_bench"):
+        for path in package.rglob("*.py"):
+            module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+            for node in ast.walk(ast.parse(path.read_text())):
+                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+                names += [node.module] if isinstance(node, ast.ImportFrom) else []
+                ours = (name for name in names if name.startswith(("quco", "kb_adapter")))
+                upward += [(module, name) for name in ours if layer_of(name) > layer_of(module)]
+    assert upward == []
+
+
+@pytest.mark.parametrize("package", PUBLIC)
+def test_the_public_names_stay_and_are_listed_in_the_docs(package):
+    module, names = import_module(package), PUBLIC[package].split()
+    assert sorted(module.__all__) == names
+    assert all(getattr(module, name) for name in names)
+    page = (ROOT / "docs" / "python.md").read_text()
+    (row,) = re.findall(rf"^\| `{package}` \|(.*)", page, re.M)
+    assert re.findall(r"`(\w+)`", row) == names
+
+
+def test_a_calibrator_of_format_1_gives_the_same_value():
+    rag = QuCo(
+        Script("Team Kestrel is based in Tromsø."),
+        kb=WIKI,
+        calibrator=FORMATS / "calibrator-1.json",
+        max_error_rate=0.3,
+    )
+    answer = rag.answer("Where is Team Kestrel based?")
+    assert (answer.confidence, answer.calibrated, answer.abstained) == (0.9692, True, False)
+
+
+def test_beliefs_of_format_1_open_whole():
+    (standing,) = Jury([Juror(str, "ada")], beliefs=FORMATS / "beliefs-1.json").standings()
+    assert (standing.right, standing.wrong) == (3, 1)
+
+
+def test_a_recipe_of_format_1_opens_whole():
+    from quco.doubt.training import Recipe
+
+    stored = json.loads((FORMATS / "training-1.json").read_text())
+    assert Recipe.read(FORMATS / "training-1.json").model_dump().items() >= {
+        (name, stored[name]) for name in stored.keys() - {"kind", "format"}
+    }
+
+
+def test_a_run_of_format_1_is_reported_and_resumed(serve, capsys):
+    shutil.copytree(FORMATS / "run-1", "run")
+    server, before = serve("So the answer is Porto."), Path("run/sr-rag.jsonl").read_text()
+    command = "run --dataset custom --data run/questions.csv --method sr-rag --out run --json"
+    assert bench([*command.split(), "--base-url", server.url]) == 0
+    assert json.loads(capsys.readouterr().out)["sr-rag"]["em"] == 100
+    assert (len(server.bodies), Path("run/sr-rag.jsonl").read_text().startswith(before)) == (
+        1,
+        True,
+    )
