@@ -1,6 +1,6 @@
 """Our parsers as fuzzing targets. Each may refuse its input, but must not crash or lose any of it.
 
-The tests give them a few seeded inputs. For a longer, coverage-guided run, with `atheris` installed:
+The tests give them a few seeded inputs. For a coverage-guided run, with `atheris` installed:
 
     python tests/fuzzing.py wikilinks -max_total_time=60
 """
@@ -87,7 +87,7 @@ TARGETS = {
     sentences: 'Dr. Ada (born 1901) is older than Bob. "It\'s 3.5 km!"\n```\na.\n```\n| A | B |',
     wikilinks: "---\naliases: a\nrelated: '[[B]]'\n---\n# A\n[[B#c|d]] ![[e]] `[[f]]` [g](h.md) ^i",
     events: ': beat\r\n\r\nevent: a\ndata: {"a":\ndata: "é"}\n\ndata: {"b": 1}\n\ndata: [DONE]\n\n',
-    index: "\x03\x7f\x01\x04\x20\x7f",
+    index: "\x28\x04\x20\x04\x20\x7f",
 }
 
 if __name__ == "__main__":
