@@ -213,6 +213,6 @@ def test_a_jury_of_runs_is_compared_with_its_members_and_a_plain_majority(capsys
 
 
 def test_each_ablation_runs(bench, serve):
-    methods = [f"without-{part}" for part in ("focus", "pairs", "dates", "repairs")]
+    methods = [f"without-{part}" for part in ("focus", "pairs", "hop", "dates", "repairs")]
     summary = bench("run", "--method", *methods, "--out", "out", "--base-url", serve(reader).url)
-    assert [summary[method]["em"] for method in methods] == [100] * 4
+    assert [summary[method]["em"] for method in methods] == [100] * 5

@@ -55,6 +55,13 @@ def test_what_was_cut_from_the_prompt_is_still_evidence_and_comes_back_for_a_rep
     assert [draft.text for draft in answer.rejected] == ["Beacon was founded by Eva Holm."]
 
 
+def test_words_that_the_first_passages_leave_open_get_a_search_of_their_own(ask):
+    answer, model = ask("Which painter of the Beacon icon died in 2001?", top_k=1)
+    assert [found.query for found in answer.retrievals][1:] == ["Beacon painter died 2001"]
+    assert "# Beacon" in model.prompt(0)
+    assert len(ask("Who founded Beacon?", top_k=1)[0].retrievals) == 1
+
+
 def test_two_subjects_get_a_search_each(ask):
     answer, model = ask("Are the founders of Beacon and Harbor both engineers?", top_k=2)
     assert len(answer.retrievals) == 2

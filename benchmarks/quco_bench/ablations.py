@@ -18,6 +18,11 @@ class _WithoutPairs(DefaultPolicy):
         return {}
 
 
+class _WithoutHop(DefaultPolicy):
+    def _next_hop(self, turn: Turn) -> None:
+        return None
+
+
 class _WithoutDates(DefaultPolicy):
     def _on_order(self, sentence: str, turn: Turn) -> None:
         return None
@@ -31,6 +36,7 @@ class _WithoutRepairs(DefaultPolicy):
 ABLATIONS: dict[str, type[DefaultPolicy]] = {
     "without-focus": _WithoutFocus,
     "without-pairs": _WithoutPairs,
+    "without-hop": _WithoutHop,
     "without-dates": _WithoutDates,
     "without-repairs": _WithoutRepairs,
 }

@@ -13,7 +13,10 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "paper": {"preset": "paper"},
     "stage1": {"preset": "paper", "max_repairs": 0},
     "stage2": {"preset": "paper", "entity_threshold": 0},
-    **{f"without-{part}": {"preset": "default"} for part in ("focus", "pairs", "dates", "repairs")},
+    **{
+        f"without-{part}": {"preset": "default"}
+        for part in ("focus", "pairs", "hop", "dates", "repairs")
+    },
     "default": {"preset": "default"},
 }
 NAMES = tuple(_SETTINGS)

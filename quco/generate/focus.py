@@ -8,7 +8,7 @@ from functools import cache
 
 from kb_adapter import Passage
 from kb_adapter.languages import STOP_WORDS, language_of, stemmer_for
-from kb_adapter.words import contains, phrase_key, words
+from kb_adapter.words import WORD, contains, phrase_key, words
 from quco.extract.roles import CUES, FAMILY, meaning_of
 from quco.extract.sentences import split_sentences
 
@@ -19,6 +19,7 @@ _ALWAYS_KEPT = 2  # passages of each search
 _LEAST_SHARE = 0.55  # of the best score, for the others
 _ASKED_LINK = 0.3  # added to the share of a page that is linked in the role that was asked for
 _WORDS_BEFORE_LINK = 4
+_OPEN_TERMS = 2
 _FURTHER_SENTENCES = 2  # beside the first, which says what the passage is about
 _ALREADY_SAID = 0.4  # what is left of a word that the first sentence has too
 _NAMES_A_PASSAGE = 3.0
@@ -69,6 +70,25 @@ def worth_showing(query: str, ranking: Sequence[Passage], subject: str = "") -> 
     return [*others[:0:-1], *named[::-1], *others[:1]]
 
 
+def query_for_the_rest(question: str, shown: Sequence[Passage]) -> str | None:
+    """If the passages leave some of the question's words open, the next page is missing. It is
+    sought by the best page's name, and what the question says beyond that page."""
+    terms = _terms_in_language_of(question)
+    ours = [passage for passage in shown if passage.why]
+    if not ours or len(_open_terms(question, shown, terms)) < _OPEN_TERMS:
+        return None
+    best = max(ours, key=lambda passage: passage.score)
+    beyond = (word for word in WORD.findall(question) if terms(word) - terms(best.titled_text))
+    return " ".join((_name(best), *beyond)).strip()
+
+
+def with_the_rest(question: str, shown: list[Passage], found: Sequence[Passage]) -> list[Passage]:
+    terms = _terms_in_language_of(question)
+    missing = _open_terms(question, shown, terms)
+    adding = [passage for passage in found if terms(passage.titled_text) & missing]
+    return [*shown[:-1], *adding[:1], *shown[-1:]]
+
+
 def excerpts(question: str, passages: Sequence[Passage]) -> list[Passage]:
     terms = _terms_in_language_of(question)
     sentences = [_sentences_of(passage) for passage in passages]
@@ -92,6 +112,10 @@ def excerpts(question: str, passages: Sequence[Passage]) -> list[Passage]:
         return replace(passage, text=" ".join(own[place] for place in kept))
 
     return [excerpt(p, own) if own else p for p, own in zip(passages, sentences, strict=True)]
+
+
+def _open_terms(question: str, shown: Sequence[Passage], terms: Terms) -> frozenset[str]:
+    return terms(question).difference(*(terms(passage.titled_text) for passage in shown))
 
 
 def _name(passage: Passage) -> str:

@@ -161,7 +161,8 @@ class _Run:
         if self._loop.retriever is None or search is _SAME_PASSAGES:
             return
         turn, budget, earlier = self._turn, self._settings.max_passages, len(self._turn.retrievals)
-        for query in search.queries[:budget]:
+        later = (follow_up(turn) for follow_up in [search.follow_up] if follow_up)
+        for query in chain(search.queries[:budget], filter(None, later)):
             passages = self._search(self._loop.retriever, query)
             turn.retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
             yield Retrieved(turn.retrievals[-1])

@@ -30,6 +30,7 @@ class Search:
     queries: tuple[str, ...]
     reason: str
     arrange: Callable[[Turn], Sequence[Passage]] | None = None
+    follow_up: Callable[[Turn], str | None] | None = None  # one more query, in view of the rest
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,13 @@ from kb_adapter import Passage
 from kb_adapter.words import contains
 from quco.extract.extractor import ANSWER
 from quco.extract.pairs import Side, sides_of
-from quco.generate.focus import asks_for_one_fact, excerpts, worth_showing
+from quco.generate.focus import (
+    asks_for_one_fact,
+    excerpts,
+    query_for_the_rest,
+    with_the_rest,
+    worth_showing,
+)
 from quco.generate.merging import distinct, merged
 from quco.generate.paper import REPAIR, PaperPolicy
 from quco.generate.policy import Opening, Review, Search, Turn
@@ -32,7 +38,8 @@ class DefaultPolicy(PaperPolicy):
         if not opening.search:
             return opening
         queries = tuple(self._subjects(turn.question, opening.entities)) or opening.search.queries
-        return replace(opening, search=Search(queries, opening.search.reason, self._arranged))
+        search = Search(queries, opening.search.reason, self._arranged, self._next_hop)
+        return replace(opening, search=search)
 
     def review(self, sentence: str, turn: Turn) -> Review:
         if not (ruling := self._on_order(sentence, turn)):
@@ -52,6 +59,12 @@ class DefaultPolicy(PaperPolicy):
     def _subjects(self, question: str, entities: Sequence[Entity]) -> dict[str, str]:
         """By its query, each of two subjects, so that one does not crowd out the other."""
         return {side.question: side.name for side in _sides(question, entities)}
+
+    def _next_hop(self, turn: Turn) -> str | None:
+        is_single = [found.query for found in turn.retrievals] == [turn.question]
+        return (
+            query_for_the_rest(turn.question, self._opening_passages(turn)) if is_single else None
+        )
 
     def _on_order(self, sentence: str, turn: Turn) -> Ruling | None:
         pair = [side.name for side in _sides(turn.question, turn.entities)]
@@ -93,7 +106,10 @@ class DefaultPolicy(PaperPolicy):
         if not asks_for_one_fact(turn.question):
             return []
         subjects = self._subjects(turn.question, turn.entities)
-        own = (r for r in turn.retrievals if r.reason != REPAIR or r.query == turn.question)
+        own = [r for r in turn.retrievals if r.reason != REPAIR or r.query == turn.question]
+        if len(own) == 2 and own[0].query == turn.question and own[1].reason != REPAIR:
+            first = worth_showing(turn.question, own[0].passages)
+            return with_the_rest(turn.question, first, own[1].passages)[::-1]
         shown = (worth_showing(r.query, r.passages, subjects.get(r.query, "")) for r in own)
         return distinct(passage for passages in shown for passage in passages)[::-1]
 
@@ -129,6 +145,10 @@ def _query(claim: Claim, turn: Turn) -> str:
 
 
 def _anchor(claim: Claim, turn: Turn) -> str:
-    """The part of the claim that is not in doubt. Asked who runs X, a model may invent the head."""
+    """The part of the claim that is not in doubt. Asked who runs X, a model may invent the head,
+    or choose the wrong one of two."""
     asked = contains(turn.question, claim.tail) and kind_of_value(claim.tail) == "name"
-    return claim.tail if asked and not contains(turn.question, claim.head) else claim.head
+    pair = [side.name for side in _sides(turn.question, turn.entities)]
+    is_chosen = contains(claim.head, *pair) and not contains(claim.tail, *pair)
+    is_in_doubt = is_chosen or not contains(turn.question, claim.head)
+    return claim.tail if asked and is_in_doubt else claim.head
