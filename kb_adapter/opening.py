@@ -11,8 +11,9 @@ from kb_adapter.dense.stores import store_at
 from kb_adapter.errors import QuCoError, needs_extra
 from kb_adapter.knowledge_base import KnowledgeBase
 from kb_adapter.origins import Origin, SingleFile, Wiki
+from kb_adapter.passages import Method
 from kb_adapter.search.graph import authority_with
-from kb_adapter.search.ranking import Method, Recipe
+from kb_adapter.search.ranking import Recipe
 
 if TYPE_CHECKING:
     from kb_adapter.cluster.search import Cluster

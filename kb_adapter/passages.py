@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
+Method = Literal["bm25", "graph", "dense", "hybrid"]
 Provenance = Literal["explicit", "inferred", "rule"]
 
 

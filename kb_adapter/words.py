@@ -66,6 +66,11 @@ def _key_of_name(text: str) -> str:
     return " ".join(words(text))
 
 
+def unqualified(title: str) -> str:
+    """Without what tells namesakes apart, as in "Mercury (planet)"."""
+    return title.partition(" (")[0]
+
+
 def contains(text: str, *phrases: str) -> bool:
     """Whether the words of any of the phrases stand in the text, in a row."""
     padded = f" {phrase_key(text)} "

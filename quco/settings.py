@@ -22,6 +22,7 @@ from pydantic import (
 from kb_adapter.days import parse_day
 from kb_adapter.errors import QuCoError
 from kb_adapter.files import read_text
+from kb_adapter.passages import Method
 
 if TYPE_CHECKING:
     from kb_adapter import KnowledgeBase
@@ -63,7 +64,7 @@ class Settings(BaseModel):
     kb_ca: str | None = None
     kb_fields: dict[str, str] = {}
     as_of: date | None = None
-    retriever: Literal["auto", "bm25", "graph", "dense", "hybrid"] = "auto"
+    retriever: Literal["auto", Method] = "auto"
     embedding_model: str | None = None
     reranker: str | None = None
     authority: dict[str, float] = {}

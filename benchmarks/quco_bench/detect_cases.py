@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.records import read_records
-from kb_adapter.words import contains, phrase_key
+from kb_adapter.words import contains, phrase_key, unqualified
 from quco.grading.questions import Question, read_questions
 from quco.verify.spellings import spellings_of
 from quco_bench.wordings import wordings_of
@@ -101,6 +101,6 @@ def _paragraphs(questions: list[Question]) -> list[tuple[str, str]]:
 def _nearby(question: Question, head: str, relation: str) -> Iterator[str]:
     """Values of the tail's kind in the head's own paragraph."""
     for title, text in question.paragraphs:
-        names = phrase_key(title), phrase_key(title.partition(" (")[0])
+        names = phrase_key(title), phrase_key(unqualified(title))
         if relation in _NEAR_MISSES and phrase_key(head) in names:
             yield from _NEAR_MISSES[relation].findall(text)

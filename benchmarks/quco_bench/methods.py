@@ -1,11 +1,12 @@
 """The methods by name. `paper+bm25` is `paper` with another retriever."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
+from kb_adapter import passages
 from kb_adapter.errors import QuCoError
 
-RETRIEVERS = "bm25", "graph", "dense", "hybrid"
+RETRIEVERS = get_args(passages.Method)
 
 # What each changes in the settings. Those without a preset are baselines.
 _SETTINGS: dict[str, dict[str, Any]] = {

@@ -10,7 +10,7 @@ from kb_adapter.cluster.names import names_in
 from kb_adapter.errors import Outage, QuCoError
 from kb_adapter.passages import Edge, Passage, Via, Why
 from kb_adapter.report import Info
-from kb_adapter.words import WORD, contains, phrase_key, words
+from kb_adapter.words import WORD, contains, phrase_key, unqualified, words
 
 MAX_QUERY_WORDS = 100
 MAX_NAMES = 40  # looked up for a query, and again for the passages that it finds
@@ -158,7 +158,7 @@ class Cluster:
 
 
 def _name(passage: Passage) -> str:
-    return passage.title.partition(" (")[0]
+    return unqualified(passage.title)
 
 
 def _titled(name: str, chunks: Sequence[Passage], seed: Passage) -> Iterator[Passage]:

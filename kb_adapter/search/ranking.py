@@ -3,20 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kb_adapter.edition import Edition
 from kb_adapter.index.keys import section_term
-from kb_adapter.passages import Passage, Via, Why
+from kb_adapter.passages import Method, Passage, Via, Why
 from kb_adapter.search.bm25 import BM25, Scores, Term, scores_of
 from kb_adapter.search.graph import Graph
 from kb_adapter.search.mentions import Mentions
 from kb_adapter.search.query import Query
-
-Method = Literal["bm25", "dense", "graph", "hybrid"]
 
 MAX_QUERY_CHARS = 10_000  # the rest of a pasted document is not searched for
 

@@ -2,7 +2,9 @@
 
 import argparse
 from collections.abc import Collection
-from typing import Any
+from typing import Any, get_args
+
+from kb_adapter.passages import Method
 
 _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
     "knowledge base": {
@@ -14,7 +16,7 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "kb_fields": {"metavar": "F", "help": "its fields' names, as in text=body,title=name"},
         "as_of": {"metavar": "DATE", "help": "the day of its confidence values (default: today)"},
         "retriever": {
-            "choices": ["auto", "bm25", "graph", "dense", "hybrid"],
+            "choices": ["auto", *get_args(Method)],
             "help": "words alone, words and links, meaning alone, or all three",
         },
         "embedding_model": {"metavar": "M", "help": "search by meaning too, with this model"},

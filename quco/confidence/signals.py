@@ -9,7 +9,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from kb_adapter import Passage
-from kb_adapter.words import contains, words
+from kb_adapter.words import contains, unqualified, words
 from quco.extract import lexicon
 from quco.generate import Chunk
 from quco.grading.answers import answer_key, conclusion_of, gist_of
@@ -98,7 +98,7 @@ def _of_wording(said: str, question: str, passages: Sequence[Passage]) -> Signal
         "is_date": is_date,
         "date_unasked": is_date != contains(question, "when", "year", "date", "birthday", "wann"),
         "has_parts": not is_date and "," in gist,
-        "is_title": any(contains(gist, p.title.partition(" (")[0]) for p in passages if p.title),
+        "is_title": any(contains(gist, unqualified(p.title)) for p in passages if p.title),
         "denies": not is_yes_or_no and not lexicon.NEGATIONS.isdisjoint(words(said)),
         "words_in_passages": fmean([word in shown for word in key] or [0]),
         "quotes_passage": any(contains(passage.titled_text, gist) for passage in passages),

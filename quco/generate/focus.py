@@ -8,7 +8,7 @@ from functools import cache
 
 from kb_adapter import Passage
 from kb_adapter.languages import STOP_WORDS, language_of, stemmer_for
-from kb_adapter.words import WORD, contains, phrase_key, words
+from kb_adapter.words import WORD, contains, phrase_key, unqualified, words
 from quco.extract.roles import CUES, FAMILY, meaning_of
 from quco.extract.sentences import split_sentences
 
@@ -60,7 +60,7 @@ def worth_showing(query: str, ranking: Sequence[Passage], subject: str = "") -> 
         return min(passage.score / best.score + _ASKED_LINK * (passage in asked), 1)
 
     ranked = sorted(ranking, key=share, reverse=True)
-    if subject and contains(best.title, subject.partition(" (")[0]):
+    if subject and contains(best.title, unqualified(subject)):
         own = [passage for passage in ranked if _name(passage) == _name(best)][:_ALWAYS_KEPT]
         kept = [passage for passage in ranked if passage in own or passage in asked]
     else:
@@ -119,7 +119,7 @@ def _open_terms(question: str, shown: Sequence[Passage], terms: Terms) -> frozen
 
 
 def _name(passage: Passage) -> str:
-    return passage.title.partition(" (")[0]
+    return unqualified(passage.title)
 
 
 def _sentences_of(passage: Passage) -> list[str]:

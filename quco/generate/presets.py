@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kb_adapter import Passage
-from kb_adapter.words import contains
+from kb_adapter.words import contains, unqualified
 from quco.extract.extractor import ANSWER
 from quco.extract.pairs import Side, sides_of
 from quco.generate.focus import (
@@ -67,8 +67,7 @@ class DefaultPolicy(PaperPolicy):
         )
 
     def _on_order(self, sentence: str, turn: Turn) -> Ruling | None:
-        pair = [side.name for side in _sides(turn.question, turn.entities)]
-        return ruling_on(sentence, turn.question, pair, turn.passages)
+        return ruling_on(sentence, turn.question, _pair(turn), turn.passages)
 
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
         # The doubt behind a conclusion has had its repair already.
@@ -110,6 +109,8 @@ class DefaultPolicy(PaperPolicy):
         if len(own) == 2 and own[0].query == turn.question and own[1].reason != REPAIR:
             first = worth_showing(turn.question, own[0].passages)
             return with_the_rest(turn.question, first, own[1].passages)[::-1]
+        # Of a follow-up's two queries, the first has the names from earlier turns.
+        own = own if subjects else own[::-1]
         shown = (worth_showing(r.query, r.passages, subjects.get(r.query, "")) for r in own)
         return distinct(passage for passages in shown for passage in passages)[::-1]
 
@@ -123,6 +124,10 @@ def _sides(question: str, entities: Sequence[Entity]) -> tuple[Side, ...]:
     return sides_of(question, [entity.name for entity in entities])
 
 
+def _pair(turn: Turn) -> list[str]:
+    return [side.name for side in _sides(turn.question, turn.entities)]
+
+
 def _is_bridged(claim: Claim, sentence: str, passages: Sequence[Passage]) -> bool:
     """Whether the sentence names a page that meets the head in one passage and the tail in another.
 
@@ -130,7 +135,7 @@ def _is_bridged(claim: Claim, sentence: str, passages: Sequence[Passage]) -> boo
     """
     if claim.reason != NOWHERE_TOGETHER or kind_of_value(claim.tail) != "name":
         return False
-    names = {passage.title.partition(" (")[0] for passage in passages if passage.title}
+    names = {unqualified(passage.title) for passage in passages if passage.title}
     return any(
         all(passages_with(passages, [name], [end]) for end in (claim.head, claim.tail))
         for name in names
@@ -148,7 +153,7 @@ def _anchor(claim: Claim, turn: Turn) -> str:
     """The part of the claim that is not in doubt. Asked who runs X, a model may invent the head,
     or choose the wrong one of two."""
     asked = contains(turn.question, claim.tail) and kind_of_value(claim.tail) == "name"
-    pair = [side.name for side in _sides(turn.question, turn.entities)]
+    pair = _pair(turn)
     is_chosen = contains(claim.head, *pair) and not contains(claim.tail, *pair)
     is_in_doubt = is_chosen or not contains(turn.question, claim.head)
     return claim.tail if asked and is_in_doubt else claim.head

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kb_adapter import Passage
 from kb_adapter.confidence import FACT, band_of
-from kb_adapter.words import contains, phrase_key, words
+from kb_adapter.words import contains, phrase_key, unqualified, words
 from quco.extract import lexicon
 from quco.extract.ordering import Order, order_in
 from quco.infinigram import Match
@@ -111,7 +111,9 @@ def _dated(name: str, order: Order, passages: Sequence[Passage]) -> _Dated | Non
             return None
     subject = holder or name
     for page in _pages(subject, passages):
-        told = _implied(order.events, page.snippet) + dates([_base(subject)], order.events, page)
+        told = _implied(order.events, page.snippet) + dates(
+            [unqualified(subject)], order.events, page
+        )
         if year := _YEAR.search(" ".join(told)):
             return _Dated(int(year[0]), name, holder, page.source)
     return None
@@ -137,8 +139,6 @@ def _pages(name: str, passages: Sequence[Passage]) -> list[Match]:
 
 
 def _is_one_of(text: str, *names: str) -> bool:
-    return phrase_key(_base(text)) in {phrase_key(_base(name)) for name in names if name}
-
-
-def _base(name: str) -> str:
-    return name.partition(" (")[0]
+    return phrase_key(unqualified(text)) in {
+        phrase_key(unqualified(name)) for name in names if name
+    }

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import Stemmer
 
-from kb_adapter.words import contains, phrase_key
+from kb_adapter.words import contains, phrase_key, unqualified
 from quco.extract import Context, Triple
 from quco.extract.names import KnownNames
 from quco.extract.references import overlap
@@ -72,7 +72,7 @@ class _Sentence:
     @cached_property
     def facts(self) -> list[Fact]:
         # In a page, a pronoun mostly stands for the page's subject.
-        context = Context(topics=(self._title.partition(" (")[0] or "it",))
+        context = Context(topics=(unqualified(self._title) or "it",))
         found: list[Fact] = []
         for triple in claims_in(tokenize(self.text, _NO_NAMES), context):
             found += _facts(triple, found)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from kb_adapter import Passage
-from kb_adapter.words import contains, words
+from kb_adapter.words import contains, unqualified, words
 from quco.extract import Context, Triple
 from quco.extract.extractor import ANSWER
 from quco.extract.references import overlap
@@ -138,9 +138,7 @@ def _is_described(triple: Triple, sentence: str) -> bool:
 def _linked_from(names: Sequence[str], passages: Sequence[Passage]) -> list[str]:
     """The titles of the prompt's passages that the named page itself mentions."""
     own = " ".join(passage.text for passage in passages if contains(passage.title, *names))
-    titles = dict.fromkeys(
-        passage.title.partition(" (")[0] for passage in passages if passage.title
-    )
+    titles = dict.fromkeys(unqualified(passage.title) for passage in passages if passage.title)
     return [title for title in titles if contains(own, title)]
 
 
