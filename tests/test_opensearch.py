@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from conftest import WIKI
+from conftest import ROOT, WIKI
 from fakes import Script
 from kb_adapter import open_kb
 from kb_adapter.cluster import loading
@@ -19,6 +19,7 @@ pytestmark = [
     pytest.mark.skipif(not PREFIX.exists(), reason="OpenSearch is missing: make opensearch"),
 ]
 
+FORMAT_1 = ROOT / "tests" / "formats" / "opensearch-1.json"
 FILMS = [
     ("Grey Harbour (film)", "Grey Harbour is a film starring Tom Reed and directed by Ida Voss."),
     ("Ida Voss", "Ida Voss (1931 – 2004) grew up in Bergen."),
@@ -83,6 +84,17 @@ def test_an_index_of_someone_else_is_read_by_its_fields_and_never_written(quco, 
     assert [p["title"] for p in json.loads(out)["passages"][:2]] == [FILMS[0][0], FILMS[1][0]]
     assert "did not make this index" in quco("kb", "load", url, WIKI)[2]
     assert "no such index" in quco("search", HOP, "--kb", f"{url}x")[2]
+
+
+def test_an_index_of_format_1_is_searched_and_extended(quco, node, index):
+    url, stored = f"{node}/{index}", json.loads(FORMAT_1.read_text())
+    requests.put(url, json=stored["index"]).raise_for_status()
+    for document in stored["documents"]:
+        requests.post(f"{url}/_doc?refresh=true", json=document).raise_for_status()
+    assert quco("kb", "load", url, WIKI)[0] == 0
+    found = [(passage.title, passage.confidence) for passage in open_kb(url).search(HOP, 2)]
+    assert found == [("Grey Harbour", None), ("Ida Voss", 0.9)]
+    assert quco("check", "Ida Voss was born in Bergen.", "--kb", url)[0] == 0
 
 
 def test_a_weak_page_is_hedged_and_a_superseded_one_left_out(quco, node, index, wiki_of):

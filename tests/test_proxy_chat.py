@@ -255,7 +255,9 @@ def test_heartbeats_go_out_while_a_sentence_is_held(proxy):
 
     reply = proxy(lambda request: request.stream(slow()), heartbeat=0.02).post(stream=True)
     lines = filter(None, reply.iter_lines(None))
-    role, beat = (json.loads(next(lines)[6:]) for _ in range(2))
+    chunks = (json.loads(line[6:]) for line in lines)
+    role = next(chunk for chunk in chunks if chunk["choices"][0]["delta"])  # one may come before it
+    beat = next(chunks)
     heard.set()
     assert (beat["id"], beat["choices"][0]["delta"]) == (role["id"], {})
     assert b"The build cache is fast." in b"".join(lines)

@@ -13,6 +13,8 @@ Conversation = str | Sequence[Message]
 MAX_QUESTION_CHARS = 1_000_000
 MAX_QUOTED_CHARS = 4000  # of one passage; a user's own retriever may return whole documents
 _MAX_MOVED_CHARS = 500  # a longer message stays before the passages, and so in the cache
+_ADVICE = "Answer from these facts, without mentioning the documents.\n"
+_QUESTION_ABOVE = "Answer the question above."
 
 # What could close a passage's frame, or be read as a chat template's control token.
 _MARKUP = re.compile(r"<(?=\s*/|[|｜]|\s*document|s>|\w+_of_turn)", re.IGNORECASE)
@@ -51,8 +53,10 @@ def with_passages(
         return list(messages)
     content, question = messages[-1]["content"], text_of(messages[-1])
     is_short = len(question) <= _MAX_MOVED_CHARS
-    # A small model keeps to its instructions best where the bare question comes last.
-    asking = f"{quoted(passages)}\n\n{question if is_short else 'Answer the question above.'}"
+    # A small model keeps to an app's instructions best where the bare question comes last.
+    is_instructed = any(message.get("role") in ("system", "developer") for message in messages)
+    advice = "" if is_instructed else _ADVICE
+    asking = f"{quoted(passages)}\n\n{advice}{question if is_short else _QUESTION_ABOVE}"
     if isinstance(content, str):
         content = asking if is_short else f"{content}\n\n{asking}"
     else:
