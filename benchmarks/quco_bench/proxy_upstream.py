@@ -27,7 +27,7 @@ def facts_about(team: int) -> list[str]:
 async def _chat(request: Request) -> Response:
     """`errs` has it invent the second fact; `pause` is the time between two words."""
     body = await request.json()
-    sentences = facts_about(int(re.findall(r"\d+", body["messages"][0]["content"])[0]))
+    sentences = facts_about(int(re.findall(r"\d+", body["messages"][0]["content"])[-1]))
     if len(body["messages"]) > 1:
         sentences[0] = ""
     elif body["errs"]:
