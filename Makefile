@@ -13,8 +13,9 @@ demo: $(VENV)/.installed
 	@$(BIN)/quco ask "$$QUESTION" --kb examples/kb $(FLAGS)
 export QUESTION
 
+# One thread for each worker: PyTorch's threads spin while they wait for a busy core.
 test: $(VENV)/.installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -35,7 +36,9 @@ def test_an_answer_forms_with_its_evidence_a_click_away(browser, proxy):
     expect(page.get_by_label("Model")).to_have_value("tiny")
     ask(page, QUESTION)
 
-    expect(page.locator(".total")).to_have_text("2 supported · 1 repair")
+    expect(page.locator(".total")).to_have_text(
+        re.compile(r"^2 supported · 1 repair · confidence 0\.\d+ \(not fitted for this set-up\)$")
+    )
     draft, evidence = page.locator(".answer del"), page.get_by_label("Evidence")
     expect(draft).to_have_text(INVENTED.strip())
     expect(draft).to_have_css("text-decoration-line", "line-through")

@@ -15,6 +15,7 @@ _RECIPE: dict[str, dict[str, Any]] = {
     "samples": {"metavar": "N", "help": "ratings drawn for each answer (default: 16)"},
     "learning_rate": {"metavar": "R", "help": "at the start; it falls to 0 (default: 0.0003)"},
     "kl_weight": {"metavar": "W", "help": "holds it near the untrained model (default: 0.05)"},
+    "entropy_weight": {"metavar": "W", "help": "keeps it trying other ratings (default: 0.5)"},
     "rank": {"metavar": "N", "help": "of the LoRA adapter (default: 8)"},
     "layers": {"metavar": "N", "help": "adapt only the last N, which is faster"},
     "seed": {"metavar": "N", "help": "default: 0"},

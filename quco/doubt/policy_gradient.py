@@ -5,6 +5,7 @@ sample, so it runs once, and all samples share its KV cache.
 """
 
 import copy
+import math
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ class Learner:
     tokenizer: Any
     samples: int
     kl_weight: float
+    entropy_weight: float
 
     def learn_from(self, case: Case) -> Outcome:
         """Adds the case's gradient. Only the tokens of the sampled ratings are in the loss."""
@@ -46,7 +48,9 @@ class Learner:
         logprobs = self._logprobs(*trained, tokens, counted)
         with torch.no_grad(), self.model.disable_adapter():
             drift = logprobs - self._logprobs(*untrained, tokens, counted)
-        rewards = torch.tensor(earned, device=drift.device) - self.kl_weight * drift
+        # Without a bonus for rare ratings, it settles on one before it can tell answers apart.
+        bonus = [-self.entropy_weight * math.log(ratings.count(r) / self.samples) for r in ratings]
+        rewards = drift.new_tensor(earned) + drift.new_tensor(bonus) - self.kl_weight * drift
         # Not divided by their spread, which would reward overconfidence.
         advantages = (rewards - rewards.mean()) * self.samples / (self.samples - 1)
         (-(advantages * logprobs).mean()).backward()  # type: ignore[no-untyped-call]

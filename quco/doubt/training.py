@@ -43,6 +43,7 @@ class Recipe(Stored):
     samples: int = Field(16, ge=2)
     learning_rate: float = Field(3e-4, gt=0)
     kl_weight: float = Field(0.05, ge=0)
+    entropy_weight: float = Field(0.5, ge=0)
     rank: int = Field(8, ge=1)
     layers: int | None = Field(None, ge=1)
     seed: int = 0
@@ -110,7 +111,9 @@ class _Training:
         order = [case for _ in range(recipe.epochs) for case in chance.sample(cases, len(cases))]
         trained = [weights for weights in self.model.parameters() if weights.requires_grad]
         optimizer = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=0)
-        learner = Learner(self.model, self.tokenizer, recipe.samples, recipe.kl_weight)
+        learner = Learner(
+            self.model, self.tokenizer, recipe.samples, recipe.kl_weight, recipe.entropy_weight
+        )
         steps = math.ceil(len(order) / recipe.batch)
         with self.progress("training", steps) as show:
             for step in range(load_checkpoint(self.out, self.model, optimizer), steps):
