@@ -197,7 +197,7 @@ def test_confidence_is_fitted_on_one_run_and_scored_on_another(capsys):
     command = ["confidence", "--data", "numbers.csv", "--json", "--out", "plots", "--fit", fit]
     assert main([*command, "--test", test]) == 0
     rows = json.loads(capsys.readouterr().out)
-    assert rows["calibrator"]["auroc"] == 1
+    assert rows["calibrator"]["auroc"] == rows["folds of the test set"]["auroc"] == 1
     assert rows["stated by the model"] == {"ece": 0.5, "brier": 0.5, "auroc": 0.5}
     assert rows["base rate"] == {"ece": 0, "brier": 0.25, "auroc": 0.5}
     assert "polyline" in Path("plots/reliability.svg").read_text()

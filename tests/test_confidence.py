@@ -195,3 +195,20 @@ def test_the_proxy_shows_it_and_a_request_can_ask_to_abstain(proxy):
     chunks = running.chunks(messages=messages, quco={"abstain_below": 0.5})
     assert (text_in(chunks), chunks[-1]["quco"]["abstained"]) == ("I don't know.", True)
     assert "Lisbon" not in json.dumps(chunks)
+
+
+@pytest.mark.parametrize(
+    ("question", "gist", "odd"),
+    [
+        ("Which is older, Kestrel or Marlin?", "Marlin", None),
+        ("Which is older, Kestrel or Marlin?", "Ada Moor", "choice_unasked"),
+        ("Who runs Beacon?", "Beacon", "choice_unasked"),
+        ("In which year was Marlin founded?", "2021", None),
+        ("When was Marlin founded?", "2021", "bare_year"),
+        ("Where was Marlin founded?", "3 May 2021", "date_unasked"),
+    ],
+)
+def test_an_answer_of_another_kind_than_was_asked_for_is_a_signal(question, gist, odd):
+    signals = QuCo(Script(f"So the answer is {gist}."), kb=WIKI).answer(question).signals
+    kinds = "choice_unasked", "bare_year", "date_unasked"
+    assert [kind for kind in kinds if signals[kind]] == ([odd] if odd else [])

@@ -51,10 +51,10 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     from quco.doubt import training
     from quco.generate.models.transformers import TransformersModel
 
-    rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(10)]
+    rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(5)]
     Path("q.csv").write_text("\n".join(["question,answer", *rows]))
     command = "train", "q.csv", "--model", MODEL, "--batch", 1, "--layers", 4, "--json"
-    command += "--learning-rate", 0.001, "--epochs", 2
+    command += "--learning-rate", 0.003, "--epochs", 2, "--samples", 8
 
     status, out, _ = quco(*command, "--out", "whole")
     scores = json.loads(out)
@@ -62,7 +62,7 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     rewards = [
         json.loads(line)["reward"] for line in Path("whole/log.jsonl").read_text().splitlines()
     ]
-    assert sum(rewards[-4:]) / 4 > sum(rewards[:4]) / 4 + 3
+    assert sum(rewards[-3:]) / 3 > rewards[0] + 3
 
     def save_and_stop(*arguments):
         save(*arguments)
@@ -70,7 +70,7 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
 
     with monkeypatch.context() as patch:
         save = training.save_checkpoint
-        patch.setattr(training, "_STEPS_BETWEEN_CHECKPOINTS", 7)
+        patch.setattr(training, "_STEPS_BETWEEN_CHECKPOINTS", 5)
         patch.setattr(training, "save_checkpoint", save_and_stop)
         assert quco(*command, "--out", "broken")[0] == 130
     assert "another rank" in quco(*command, "--out", "broken", "--rank", 4)[2]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from kb_adapter.errors import QuCoError
-from quco.confidence.calibrator import Calibrator
+from quco.confidence.calibrator import MIN_QUESTIONS, Calibrator
 from quco.confidence.metrics import Outcomes, accuracy_by_coverage, bins_of
 from quco.results import Signals
 from quco_bench.chart import Chart
@@ -35,10 +35,21 @@ def outcomes_by_source(fit: Sequence[Recorded], test: Sequence[Recorded]) -> dic
         sources["token probabilities"] = lambda signals: math.exp(signals.get("logprob_mean", 0))
     base_rate = fmean(right)
     sources["base rate"] = lambda signals: base_rate
-    return {
+    found: dict[str, Outcomes] = {
         name: [(chance(t.line["signals"]) if "signals" in t.line else 0, t.is_right) for t in test]
         for name, chance in sources.items()
     }
+    return found | _by_folds(test)
+
+
+def _by_folds(test: Sequence[Recorded]) -> dict[str, Outcomes]:
+    """Tells a weak calibrator from one that was fitted on easier or harder questions."""
+    answered = [one for one in test if "signals" in one.line]
+    if len(answered) < MIN_QUESTIONS:
+        return {}
+    seen, right = [one.line["signals"] for one in answered], [one.is_right for one in answered]
+    failed = [(0.0, False)] * (len(test) - len(answered))
+    return {"folds of the test set": [*Calibrator.fit(seen, right, {}).held_out, *failed]}
 
 
 def charts_of(by_source: dict[str, Outcomes]) -> dict[str, Chart]:

@@ -25,7 +25,7 @@ def signals_of(answer: Answer, question: str) -> Signals:
     said = " ".join(sentence.text for sentence in answer.sentences)  # without hedges
     passages = [passage for retrieval in answer.retrievals for passage in retrieval.passages]
     found = _of_verdicts(answer) | _of_sources(answer, passages)
-    return found | _of_wording(said, question, passages)
+    return found | _of_wording(said, question) | _of_grounding(said, question, passages)
 
 
 def of_tokens(calls: Sequence[Sequence[Chunk]], reply: str) -> Signals:
@@ -85,22 +85,33 @@ def _of_sources(answer: Answer, passages: Sequence[Passage]) -> Signals:
     }
 
 
-def _of_wording(said: str, question: str, passages: Sequence[Passage]) -> Signals:
+def _of_wording(said: str, question: str) -> Signals:
     gist, key = gist_of(said), answer_key(said, question)
     is_yes_or_no = key in (("yes",), ("no",))
-    is_date = kind_of_value(gist) == "date"
-    shown = {word for passage in passages for word in words(passage.titled_text)}
+    is_date, repeats = kind_of_value(gist) == "date", contains(question, gist)
     return {
+        "question_length": math.log1p(len(words(question))),
         "length": math.log1p(len(words(said))),
         "gist_length": math.log1p(len(words(gist))),
         "concludes": conclusion_of(said) is not None,
         "yes_or_no": is_yes_or_no,
+        "says_no": key == ("no",),
         "is_date": is_date,
         "date_unasked": is_date != contains(question, "when", "year", "date", "birthday", "wann"),
+        "bare_year": is_date and gist.isdigit() and not contains(question, "year", "jahr"),
         "has_parts": not is_date and "," in gist,
-        "is_title": any(contains(gist, unqualified(p.title)) for p in passages if p.title),
         "denies": not is_yes_or_no and not lexicon.NEGATIONS.isdisjoint(words(said)),
-        "words_in_passages": fmean([word in shown for word in key] or [0]),
+        "repeats_question": repeats,
+        # The answer to a choice stands in the question, and any other should not.
+        "choice_unasked": not is_yes_or_no and repeats != contains(question, "or", "oder"),
+    }
+
+
+def _of_grounding(said: str, question: str, passages: Sequence[Passage]) -> Signals:
+    gist = gist_of(said)
+    shown = {word for passage in passages for word in words(passage.titled_text)}
+    return {
+        "is_title": any(contains(gist, unqualified(p.title)) for p in passages if p.title),
+        "words_in_passages": fmean([word in shown for word in answer_key(said, question)] or [0]),
         "quotes_passage": any(contains(passage.titled_text, gist) for passage in passages),
-        "repeats_question": contains(question, gist),
     }
