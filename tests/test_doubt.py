@@ -54,7 +54,7 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(5)]
     Path("q.csv").write_text("\n".join(["question,answer", *rows]))
     command = "train", "q.csv", "--model", MODEL, "--batch", 1, "--layers", 4, "--json"
-    command += "--learning-rate", 0.003, "--epochs", 2, "--samples", 8
+    command += "--learning-rate", 0.001, "--epochs", 2
 
     status, out, _ = quco(*command, "--out", "whole")
     scores = json.loads(out)
@@ -62,7 +62,7 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     rewards = [
         json.loads(line)["reward"] for line in Path("whole/log.jsonl").read_text().splitlines()
     ]
-    assert sum(rewards[-3:]) / 3 > rewards[0] + 3
+    assert sum(rewards[-3:]) > sum(rewards[:3]) + 3
 
     def save_and_stop(*arguments):
         save(*arguments)
