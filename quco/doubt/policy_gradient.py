@@ -48,7 +48,7 @@ class Learner:
         logprobs = self._logprobs(*trained, tokens, counted)
         with torch.no_grad(), self.model.disable_adapter():
             drift = logprobs - self._logprobs(*untrained, tokens, counted)
-        # Without a bonus for rare ratings, it settles on one before it can tell answers apart.
+        # A rating that is no longer drawn gets no gradient, so rare ones earn a bonus.
         bonus = [-self.entropy_weight * math.log(ratings.count(r) / self.samples) for r in ratings]
         rewards = drift.new_tensor(earned) + drift.new_tensor(bonus) - self.kl_weight * drift
         # Not divided by their spread, which would reward overconfidence.
