@@ -1,6 +1,7 @@
 """Rewarding Doubt: its reward, and a few real steps."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,25 +55,24 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(5)]
     Path("q.csv").write_text("\n".join(["question,answer", *rows]))
     command = "train", "q.csv", "--model", MODEL, "--batch", 1, "--layers", 4, "--json"
-    command += "--learning-rate", 0.001, "--epochs", 2
+    command += "--learning-rate", 0.001, "--epochs", 4
+    save = training.save_checkpoint
 
+    def save_and_copy(*arguments):  # the copy is what a kill would have left
+        save(*arguments)
+        if not Path("broken").exists():
+            shutil.copytree("whole", "broken")
+
+    monkeypatch.setattr(training, "_STEPS_BETWEEN_CHECKPOINTS", 14)
+    monkeypatch.setattr(training, "save_checkpoint", save_and_copy)
     status, out, _ = quco(*command, "--out", "whole")
     scores = json.loads(out)
     assert (status, scores["after"]["accuracy"], scores["after"]["malformed"]) == (0, 0, 0)
     rewards = [
         json.loads(line)["reward"] for line in Path("whole/log.jsonl").read_text().splitlines()
     ]
-    assert sum(rewards[-3:]) > sum(rewards[:3]) + 3
+    assert sum(rewards[-4:]) / 4 > sum(rewards[:4]) / 4 + 3
 
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        save = training.save_checkpoint
-        patch.setattr(training, "_STEPS_BETWEEN_CHECKPOINTS", 5)
-        patch.setattr(training, "save_checkpoint", save_and_stop)
-        assert quco(*command, "--out", "broken")[0] == 130
     assert "another rank" in quco(*command, "--out", "broken", "--rank", 4)[2]
     assert json.loads(quco(*command, "--out", "broken")[1]) == scores
     whole, resumed = (
