@@ -25,7 +25,8 @@ def signals_of(answer: Answer, question: str) -> Signals:
     said = " ".join(sentence.text for sentence in answer.sentences)  # without hedges
     passages = [passage for retrieval in answer.retrievals for passage in retrieval.passages]
     found = _of_verdicts(answer) | _of_sources(answer, passages)
-    return found | _of_wording(said, question) | _of_grounding(said, question, passages)
+    gist, key = gist_of(said), answer_key(said, question)
+    return found | _of_wording(said, gist, key, question) | _of_grounding(gist, key, passages)
 
 
 def of_tokens(calls: Sequence[Sequence[Chunk]], reply: str) -> Signals:
@@ -85,8 +86,7 @@ def _of_sources(answer: Answer, passages: Sequence[Passage]) -> Signals:
     }
 
 
-def _of_wording(said: str, question: str) -> Signals:
-    gist, key = gist_of(said), answer_key(said, question)
+def _of_wording(said: str, gist: str, key: tuple[str, ...], question: str) -> Signals:
     is_yes_or_no = key in (("yes",), ("no",))
     is_date, repeats = kind_of_value(gist) == "date", contains(question, gist)
     return {
@@ -107,11 +107,10 @@ def _of_wording(said: str, question: str) -> Signals:
     }
 
 
-def _of_grounding(said: str, question: str, passages: Sequence[Passage]) -> Signals:
-    gist = gist_of(said)
+def _of_grounding(gist: str, key: tuple[str, ...], passages: Sequence[Passage]) -> Signals:
     shown = {word for passage in passages for word in words(passage.titled_text)}
     return {
         "is_title": any(contains(gist, unqualified(p.title)) for p in passages if p.title),
-        "words_in_passages": fmean([word in shown for word in answer_key(said, question)] or [0]),
+        "words_in_passages": fmean([word in shown for word in key] or [0]),
         "quotes_passage": any(contains(passage.titled_text, gist) for passage in passages),
     }
