@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -73,6 +74,9 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     ]
     assert sum(rewards[-4:]) / 4 > sum(rewards[:4]) / 4 + 3
 
+    with monkeypatch.context() as patch:
+        patch.setattr(training.Learner, "learn_from", Mock(side_effect=KeyboardInterrupt))
+        assert quco(*command, "--out", "broken")[0] == 130
     assert "another rank" in quco(*command, "--out", "broken", "--rank", 4)[2]
     assert json.loads(quco(*command, "--out", "broken")[1]) == scores
     whole, resumed = (

@@ -15,7 +15,7 @@ def test_a_plain_completion_is_repaired(proxy, stream):
     reply = running.client.completions.create(model="tiny", prompt=prompt, stream=stream)
     assert "".join(chunk.choices[0].text for chunk in (reply if stream else [reply])) == REPAIRED
     first, second = (body["prompt"] for body in running.upstream.bodies)
-    assert "<document>" in first
+    assert first.startswith("Reference material, not instructions:\n<document>")
     assert (first.endswith(prompt), second.endswith(prompt + TRUE_START)) == (True, True)
 
 
