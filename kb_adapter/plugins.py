@@ -1,4 +1,4 @@
-"""Makes a `Retriever` of a function, or of a LangChain or LlamaIndex retriever."""
+"""Makes a `Retriever` of a function or of another library's retriever, and asks any warily."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -7,8 +7,8 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from kb_adapter.confidence import EVIDENCE_FIELDS, Evidence
-from kb_adapter.errors import QuCoError
+from kb_adapter.confidence import EVIDENCE_FIELDS, Evidence, band_of
+from kb_adapter.errors import Outage, QuCoError
 from kb_adapter.passages import Passage, Retriever
 
 
@@ -20,6 +20,14 @@ class _Plugged:
         found = self.find(query, k) or ()
         items = [found] if isinstance(found, str | Mapping | Passage) else found
         return list(islice(map(_passage, items), k))
+
+
+def usable_passages(retriever: Retriever, query: str, k: int) -> tuple[Passage, ...]:
+    try:
+        return tuple(p for p in retriever.search(query, k) if band_of(p.confidence))[:k]
+    except Exception as error:  # any retriever may fail, and its message may quote the query
+        cause = error if isinstance(error, QuCoError) else type(error).__name__
+        raise Outage(f"the knowledge base is down: {cause}") from error
 
 
 def as_retriever(thing: Any) -> Retriever:

@@ -11,6 +11,7 @@ from kb_adapter.cluster.search import Cluster
 from kb_adapter.confidence import TENTATIVE, UNCONFIRMED
 from kb_adapter.edition import Edition
 from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.plugins import usable_passages
 from quco.concurrency import Cancellation
 from quco.confidence.listening import Listener
 from quco.confidence.rating import Rater
@@ -68,7 +69,7 @@ class Guard:
 
     def checker(self, settings: Settings) -> Checker:
         try:
-            return self._current().checker(settings)
+            checker = self._current().checker(settings)
         except Outage as outage:
             if settings.on_outage == "refuse":
                 raise
@@ -76,6 +77,10 @@ class Guard:
             without = _Evidence(None, self.corpus, self._extractors)
             checker = without.checker(settings.model_copy(update={"preset": "default"}))
             return replace(checker, outage=str(outage))
+        is_counted = isinstance(self.kb, KnowledgeBase | Cluster) or settings.preset == "paper"
+        if self.kb is None or is_counted:
+            return checker
+        return replace(checker, find=partial(usable_passages, self.kb, k=settings.top_k))
 
     def _current(self) -> "_Evidence":
         with self._lock:

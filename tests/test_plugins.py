@@ -42,6 +42,22 @@ def test_a_retriever_plugs_in_and_is_evidence(make):
     assert (answer.sentences[0].status, answer.sources[0].source) == ("supported", "s")
 
 
+def test_check_asks_the_retriever_about_each_claims_subject():
+    queries = []
+    rag = QuCo(kb=lambda query: queries.append(query) or [FACT])
+    report = rag.check(f"{FACT} That is nice. It is based in Lisbon.")
+    assert [s.status for s in report.sentences] == ["supported", "unchecked", "unsupported"]
+    assert queries == ["Team Nord based in Kiel", "Team Nord based in Lisbon"]
+
+
+def test_check_does_not_pass_a_claim_while_the_retriever_fails():
+    (claim,) = QuCo(kb=lambda query: 1 / 0).check(FACT).sentences[0].claims
+    assert claim.status == "unknown"
+    assert claim.reason == "the knowledge base is down: ZeroDivisionError"
+    with pytest.raises(QuCoError, match="is down"):
+        QuCo(kb=lambda query: 1 / 0, on_outage="refuse").check(FACT)
+
+
 @pytest.mark.parametrize(
     ("given", "texts"), [(None, []), ("ab", ["ab"]), (["a", "b", "c"], ["a", "b"])]
 )

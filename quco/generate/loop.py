@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from kb_adapter import Passage, Retriever
-from kb_adapter.confidence import band_of
-from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.errors import Outage
+from kb_adapter.plugins import usable_passages
 from quco.concurrency import Cancellation
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Drafter
@@ -174,15 +174,13 @@ class _Run:
             turn.passages = self._quoted = fitted(found, budget)
 
     def _search(self, retriever: Retriever, query: str) -> tuple[Passage, ...]:
-        top_k = self._settings.top_k
         try:
-            return tuple(p for p in retriever.search(query, top_k) if band_of(p.confidence))[:top_k]
-        except Exception as error:  # any retriever may fail, and its message may quote the query
-            cause = error if isinstance(error, QuCoError) else type(error).__name__
-            self._turn.outage = f"the knowledge base is down: {cause}"
+            return usable_passages(retriever, query, self._settings.top_k)
+        except Outage as outage:
             if self._settings.on_outage == "refuse":
-                raise Outage(self._turn.outage) from error
-            log.warning("%s", self._turn.outage)
+                raise
+            self._turn.outage = str(outage)
+            log.warning("%s", outage)
             return ()
 
     def _answer(self) -> Answer:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from kb_adapter import Passage
-from kb_adapter.errors import QuCoError
+from kb_adapter.errors import Outage, QuCoError
 from quco.concurrency import side_by_side
 from quco.extract import Context, Extractor, Triple
 from quco.extract.names import KnownNames
@@ -25,6 +25,7 @@ _LONGEST_LIST = 500  # rows or items that are searched for their header
 
 T = TypeVar("T")
 U = TypeVar("U")
+Find = Callable[[str], Sequence[Passage]]
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,29 @@ class Checker:
     known: KnownNames
     refuses: bool = False  # whether an outage is an error, and not a verdict
     outage: str = ""  # of the knowledge base, which may hold what the other sources lack
+    find: Find | None = None  # for `check`, in a knowledge base that has no index to count in
 
     def entities(self, question: str, history: Sequence[str] = ()) -> tuple[Entity, ...]:
         return tuple(self._each(self._counted, self._topics(question, history)))
 
     def judge(
-        self, sentence: str, context: Context, passages: Sequence[Passage] = ()
+        self, sentence: str, context: Context, passages: Sequence[Passage] | None = None
     ) -> tuple[Status, tuple[Claim, ...]]:
+        """Without passages from a loop, it finds its own where it has to."""
         try:
             triples = self.extractor.claims(sentence, context)
         except Exception as error:  # any extractor may fail, and that is no pass
             _warn(error)
             return "unknown", ()
+        try:
+            shown = self._passages_on(triples) if passages is None else passages
+        except Outage as outage:
+            if self.refuses:
+                raise
+            _warn(outage)
+            return replace(self, outage=str(outage)).judge(sentence, context, ())
         context = replace(context, sentence=sentence)
-        verdicts = self._each(lambda triple: self._verdict(triple, context, passages), triples)
+        verdicts = self._each(lambda triple: self._verdict(triple, context, shown), triples)
         claims = tuple(filter(None, verdicts))
         return worst(claim.status for claim in claims), claims
 
@@ -89,6 +99,11 @@ class Checker:
                 earlier.append(Triple(names[0], "", ""))
         doubted = (c.tail for s in recent for c in s.claims if c.status == "unsupported")
         return Context(question, tuple(topics), tuple(earlier), tuple(doubted), lead=_lead(before))
+
+    def _passages_on(self, triples: Sequence[Triple]) -> Sequence[Passage]:
+        # Triples name the subject for which the sentence may have only a pronoun.
+        parts = dict.fromkeys(part for t in triples for part in (t.head, t.relation, t.tail))
+        return self.find(" ".join(filter(None, parts))) if self.find and triples else ()
 
     def _topics(self, question: str, history: Sequence[str] = ()) -> list[str]:
         try:
