@@ -200,6 +200,15 @@ def test_a_policy_can_retrieve_between_sentences():
     assert not answer.rejected
 
 
+def test_advice_on_the_passages_gives_way_to_an_apps_own_instructions():
+    model, asked = Script("Fine."), {"role": "user", "content": QUESTION}
+    rag = QuCo(model, kb=WIKI)
+    rag.answer([asked])
+    rag.answer([{"role": "system", "content": "Cite the documents."}, asked])
+    assert model.prompt(0).endswith(f"without mentioning the documents.\n{QUESTION}")
+    assert model.prompt(1).endswith(f"</document>\n\n{QUESTION}")
+
+
 def test_a_passage_cannot_close_its_frame():
     class Hostile:
         def search(self, query, k):
