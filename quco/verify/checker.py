@@ -50,15 +50,15 @@ class Checker:
         except Exception as error:  # any extractor may fail, and that is no pass
             _warn(error)
             return "unknown", ()
+        checker, context = self, replace(context, sentence=sentence)
         try:
             shown = self._passages_on(triples) if passages is None else passages
         except Outage as outage:
             if self.refuses:
                 raise
             _warn(outage)
-            return replace(self, outage=str(outage)).judge(sentence, context, ())
-        context = replace(context, sentence=sentence)
-        verdicts = self._each(lambda triple: self._verdict(triple, context, shown), triples)
+            checker, shown = replace(self, outage=str(outage)), ()
+        verdicts = self._each(lambda triple: checker._verdict(triple, context, shown), triples)
         claims = tuple(filter(None, verdicts))
         return worst(claim.status for claim in claims), claims
 
