@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from conftest import WIKI
-from fakes import event
+from fakes import event, hangs_up
 from quco import QuCo, QuCoError
 from test_loop import INVENTED, QUESTION, TRUE_END, TRUE_START
 
@@ -146,8 +146,8 @@ def silent(serve):
     def fall_silent(request):
         request.stream([event("Team")])
         spoke.set()
-        request.rfile.read(1)
-        hung_up.set()
+        if hangs_up(request):
+            hung_up.set()
 
     return serve(fall_silent), spoke, hung_up
 
