@@ -1,8 +1,13 @@
 """What all HTTP clients here have in common."""
 
+import json
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import requests
+import urllib3
 from requests.adapters import HTTPAdapter
 
 from kb_adapter.errors import QuCoError
@@ -10,16 +15,42 @@ from kb_adapter.errors import QuCoError
 POOLED_CONNECTIONS = 256
 
 
-class _Session(requests.Session):
+class NoReply(Exception):
+    """The connection failed, or the reply did not end. The message is the cause alone."""
+
+
+class JsonReply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: Any  # None if it is no JSON
+
+
+class JsonSession(requests.Session):
+    def __init__(self, max_reply_bytes: int) -> None:
+        super().__init__()
+        self._max_reply_bytes = max_reply_bytes
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, HTTPAdapter(pool_maxsize=POOLED_CONNECTIONS))
+
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Follow no redirect: users' text goes to the service they named and nowhere else."""
 
-
-def new_session() -> requests.Session:
-    session = _Session()
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(pool_maxsize=POOLED_CONNECTIONS))
-    return session
+    def exchange(self, method: str, url: str, seconds: float, **options: Any) -> JsonReply:
+        deadline, content = time.monotonic() + seconds, bytearray()
+        try:
+            with self.request(method, url, timeout=seconds, stream=True, **options) as response:
+                # As it arrives, or a reply that trickles would outlast any deadline.
+                while piece := response.raw.read1(1 << 16, decode_content=True):
+                    content += piece
+                    if len(content) > self._max_reply_bytes or time.monotonic() > deadline:
+                        raise NoReply("its reply does not end")
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            raise NoReply(cause_of(error)) from error
+        try:
+            body = json.loads(content)
+        except (RecursionError, ValueError):
+            body = None
+        return JsonReply(response.status_code, response.headers, body)
 
 
 def checked_url(url: str, what: str) -> str:

@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import requests
-
 from kb_adapter.errors import Outage, QuCoError
-from kb_adapter.web import cause_of, checked_url, new_session, printable_url
+from kb_adapter.web import JsonSession, NoReply, checked_url, printable_url
 
 Json = dict[str, Any]
 
@@ -38,7 +36,7 @@ class Connection:
         if ca and not Path(ca).expanduser().exists():
             raise QuCoError(f"{ca}: no such file of certificates")
         self._verify = str(Path(ca).expanduser()) if ca else True
-        self._session = new_session()
+        self._session = JsonSession(_MAX_REPLY_BYTES)
         if auth := auth or unquote(parts.netloc.rpartition("@")[0]):
             self._session.headers["authorization"] = _authorization(auth)
         self._outage: tuple[float, str] | None = None
@@ -69,21 +67,17 @@ class Connection:
         lines = body if isinstance(body, list) else [body] * (body is not None)
         kind = "x-ndjson" if isinstance(body, list) else "json"
         try:
-            status, content = self._exchange(
+            status, _, reply = self._session.exchange(
                 method,
-                path,
-                "".join(json.dumps(line) + "\n" for line in lines).encode(),
-                f"application/{kind}",
+                self.url + path,
                 seconds or SEARCH_SECONDS,
+                data="".join(json.dumps(line) + "\n" for line in lines).encode(),
+                headers={"content-type": f"application/{kind}"},
+                verify=self._verify,
             )
-        except requests.RequestException as error:
-            is_tls = isinstance(error, requests.exceptions.SSLError)
-            hint = " (name its certificate with --kb-ca)" * ("CERTIFICATE" in str(error) and is_tls)
-            raise Outage(f"no answer from {self.url}: {cause_of(error)}{hint}") from error
-        try:
-            reply = json.loads(content)
-        except (RecursionError, ValueError):
-            reply = None
+        except NoReply as error:
+            hint = " (name its certificate with --kb-ca)" * ("CERTIFICATE" in str(error))
+            raise Outage(f"no answer from {self.url}: {error}{hint}") from error
         if status >= 300:
             hint = " (set QUCO_KB_AUTH)" * (status in (401, 403))
             raise Refused(
@@ -93,25 +87,6 @@ class Connection:
         if not isinstance(reply, dict):
             raise Outage(f"{self.url}: not an index of OpenSearch or Elasticsearch")
         return reply
-
-    def _exchange(
-        self, method: str, path: str, data: bytes, kind: str, seconds: float
-    ) -> tuple[int, bytes]:
-        deadline, content = time.monotonic() + seconds, bytearray()
-        with self._session.request(
-            method,
-            self.url + path,
-            data=data,
-            headers={"content-type": kind},
-            timeout=seconds,
-            verify=self._verify,
-            stream=True,
-        ) as response:
-            for piece in response.iter_content(1 << 16):
-                content += piece
-                if len(content) > _MAX_REPLY_BYTES or time.monotonic() > deadline:
-                    raise Outage(f"{self.url}: its reply does not end")
-            return response.status_code, bytes(content)
 
 
 def reason_in(reply: Any) -> str:

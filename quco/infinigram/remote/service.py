@@ -1,18 +1,14 @@
 """Talks to one server, so that a sick one costs an answer seconds and not minutes."""
 
-import json
 import random
 import re
 import threading
 import time
 from typing import Any
 
-import requests
-import urllib3
-
 from kb_adapter.json_cache import JsonCache
 from kb_adapter.storage import cache_home
-from kb_adapter.web import cause_of, checked_url, new_session, printable_url
+from kb_adapter.web import JsonSession, NoReply, checked_url, printable_url
 from quco.concurrency import in_background
 from quco.infinigram.corpus import CorpusUnavailable
 
@@ -39,7 +35,7 @@ class Service:
     def __init__(self, url: str) -> None:
         self._url = checked_url(url, "a corpus with '://'")
         self.name = f"the corpus at {printable_url(url)}"
-        self._session = new_session()
+        self._session = JsonSession(_MAX_REPLY_BYTES)
         self._cache = JsonCache(cache_home() / "infinigram", _CACHE_BYTES)
         self._slots = threading.Semaphore(_CONNECTIONS)
         self._outage: tuple[float, str] | None = None  # the circuit breaker: since when, and why
@@ -52,7 +48,7 @@ class Service:
             if time.monotonic() - outage[0] < PAUSE_SECONDS:
                 raise self._unavailable(outage[1])
             self._outage = time.monotonic(), outage[1]  # this query alone goes through
-        # On a thread, because no socket time-out bounds a name look-up or a trickling reply.
+        # On a thread, because no socket time-out bounds a name look-up or a trickling header.
         reply = in_background(lambda: self._ask_with_retries(query))
         try:
             return reply.result(PROBE_SECONDS if outage else PATIENCE_SECONDS)
@@ -86,22 +82,15 @@ class Service:
         if seconds <= 0:
             raise _Passing("no reply in time")
         try:
-            with self._session.request(
-                method, self._url, json=query, timeout=seconds, stream=True
-            ) as response:
-                body = response.raw.read(_MAX_REPLY_BYTES, decode_content=True)
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            raise _Passing(cause_of(error)) from error
-        try:
-            reply = json.loads(body)
-        except (ValueError, RecursionError):
-            reply = None
-        status, wait = response.status_code, response.headers.get("Retry-After", "")
+            status, headers, reply = self._session.exchange(method, self._url, seconds, json=query)
+        except NoReply as error:
+            raise _Passing(str(error)) from error
+        wait = headers.get("Retry-After", "")
         refused = status in (200, 400) and isinstance(reply, dict) and "error" in reply
         if not refused and (status != 200 or not _is_reply(reply, query)):
             problem = "an unreadable reply" if status == 200 else f"status {status}"
             raise _Passing(problem, float(wait) if wait.isdecimal() else 0)
-        max_age = re.search(r"max-age=(\d{1,9})", response.headers.get("Cache-Control", ""))
+        max_age = re.search(r"max-age=(\d{1,9})", headers.get("Cache-Control", ""))
         return reply, int(max_age[1]) if max_age else _KEEP_SECONDS
 
     def _unavailable(self, cause: str) -> CorpusUnavailable:
