@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
-import Stemmer
+import snowballstemmer
 
 from kb_adapter.words import words
 
@@ -55,6 +56,8 @@ def language_of(folded: list[str], among: Iterable[str] = STOP_WORDS) -> str:
     return max(among, key=votes)
 
 
-def stemmer_for(language: str) -> Stemmer.Stemmer:
+def stemmer_for(language: str) -> Any:
     """A new one, for it may not be shared between threads, and costs little to make."""
-    return Stemmer.Stemmer(language, 0)
+    stemmer = snowballstemmer.stemmer(language)  # PyStemmer's, in C, where that is installed
+    stemmer.maxCacheSize = 0
+    return stemmer

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-import Stemmer
-
+from kb_adapter.languages import ENGLISH, stemmer_for
 from kb_adapter.words import contains, phrase_key, unqualified
 from quco.extract import Context, Triple
 from quco.extract.names import KnownNames
@@ -227,4 +226,4 @@ def _cue_keys(roles: frozenset[str]) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return str(stemmer_for(ENGLISH).stemWord(word))
