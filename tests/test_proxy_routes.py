@@ -96,3 +96,4 @@ def test_a_given_text_is_checked_without_the_upstream(proxy):
     ]
     assert running.post("check", text=7).status_code == 400
     assert running.post("check", text="x" * 1_000_001).status_code == 413
+    assert running.post("check", text="x", more=[[]] * 2_000_000).status_code == 413

@@ -10,6 +10,7 @@ from quco.proxy.errors import ApiError
 from quco.settings import Settings
 
 MAX_DEPTH = 64
+MAX_BRACKETS = 2_000_000  # parsed, an empty list takes thirty times its bytes
 
 Json = dict[str, Any]
 
@@ -40,6 +41,8 @@ class Wishes:
 
 
 def parsed(content: bytes) -> Json:
+    if content.count(b"[") + content.count(b"{") > MAX_BRACKETS:
+        raise ApiError(413, f"the body has over {MAX_BRACKETS:,} brackets", "request_too_large")
     too_deep = ApiError(413, f"the body is nested over {MAX_DEPTH} deep", "request_too_deep")
     try:
         body = json.loads(content)
