@@ -151,3 +151,28 @@ def test_a_description_may_stand_for_a_linked_page_in_the_prompt(sentence, statu
     rag = QuCo(Script(sentence), kb=WIKI, max_repairs=0)
     answer = rag.answer("Where is the database of the metrics service backed up?")
     assert answer.sentences[0].status == status
+
+
+ADVISED = "Team Kestrel is advised by Odile Marsh."
+
+
+@pytest.mark.parametrize(
+    ("role", "said", "reply", "status"),
+    [
+        ("user", ADVISED, ADVISED, "unknown"),
+        ("system", ADVISED, "Odile Marsh.", "unknown"),
+        ("assistant", ADVISED, ADVISED, "unsupported"),
+        ("user", "Is Team Kestrel advised by Odile Marsh?", ADVISED, "unsupported"),
+        ("user", "Odile Marsh is my aunt.", ADVISED, "unsupported"),
+        ("user", *["Team Kestrel is based in Porto."] * 2, "unsupported"),
+    ],
+)
+def test_what_the_user_stated_is_not_taken_for_an_invention(role, said, reply, status):
+    chat = [{"role": role, "content": said}, {"role": "user", "content": "Who helps Team Kestrel?"}]
+    answer = ask(chat, reply)
+    assert (statuses(answer), bool(answer.rejected)) == ([status], status == "unsupported")
+
+
+def test_a_question_without_its_mark_states_nothing():
+    assert statuses(ask("is Team Kestrel advised by Odile Marsh", ADVISED)) == ["unsupported"]
+    assert statuses(ask(f"{ADVISED} Who advises it", ADVISED)) == ["unknown"]

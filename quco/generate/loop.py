@@ -53,7 +53,8 @@ class _Run:
         self._loop, self._settings, self._messages = loop, loop.settings, messages
         self._drafter = Drafter(loop.model, loop.settings, cancellation)
         spoken = (message for message in messages[:-1] if message["role"] in ("user", "assistant"))
-        self._turn = Turn(text_of(messages[-1]), tuple(map(text_of, spoken)))
+        told = (text_of(message) for message in messages if message["role"] != "assistant")
+        self._turn = Turn(text_of(messages[-1]), tuple(map(text_of, spoken)), tuple(told))
         self._kept: list[Piece] = []  # the model's own words, without hedges
         self._separator = " "
         self._vacated: str | None = None

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from kb_adapter.words import contains
 from quco.generate.policy import Opening, Review, Search, Turn
-from quco.results import Claim
+from quco.results import Claim, Status
 from quco.verify.checker import Checker
 
 REPAIR = "unsupported claim"
@@ -29,13 +29,16 @@ class PaperPolicy:
         return Opening(entities, Search(tuple(queries), reason))
 
     def review(self, sentence: str, turn: Turn) -> Review:
-        topics = [entity.name for entity in turn.entities]
-        context = self._checker.context(turn.question, topics, turn.sentences)
-        checker = replace(self._checker, outage=turn.outage) if turn.outage else self._checker
-        status, claims = checker.judge(sentence, context, turn.passages)
+        status, claims = self._judge(sentence, turn)
         failed = [claim for claim in claims if claim.status == "unsupported"]
         search = self._repair(sentence, failed, turn) if failed else None
         return Review(status, claims, search, rewrite=True)
+
+    def _judge(self, sentence: str, turn: Turn) -> tuple[Status, tuple[Claim, ...]]:
+        topics = [entity.name for entity in turn.entities]
+        context = self._checker.context(turn.question, topics, turn.sentences)
+        checker = replace(self._checker, outage=turn.outage) if turn.outage else self._checker
+        return checker.judge(sentence, context, turn.passages)
 
     def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
         return "rare entities" if counts and fmean(counts) < self._entity_threshold else None

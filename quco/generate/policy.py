@@ -14,6 +14,7 @@ class Turn:
 
     question: str
     history: tuple[str, ...] = ()  # the texts of earlier user and assistant messages
+    told: tuple[str, ...] = ()  # those of all messages but the model's own, up to the question
     entities: tuple[Entity, ...] = ()
     retrievals: list[Retrieval] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)  # the evidence at hand

@@ -17,10 +17,11 @@ from quco.generate.focus import (
 from quco.generate.merging import distinct, merged
 from quco.generate.paper import REPAIR, PaperPolicy
 from quco.generate.policy import Opening, Review, Search, Turn
-from quco.results import Claim, Entity
+from quco.results import Claim, Entity, Status, worst
 from quco.settings import Settings
 from quco.verify.checker import Checker
 from quco.verify.chronology import Ruling, ruling_on
+from quco.verify.conversation import in_view_of
 from quco.verify.evidence import passages_with
 from quco.verify.inquiry import NOWHERE_TOGETHER
 from quco.verify.spellings import kind_of_value
@@ -48,6 +49,11 @@ class DefaultPolicy(PaperPolicy):
         if not ruling.refuted:
             return verdict
         return Review("unsupported", (ruling.refuted,), correction=(ruling.correction, verdict))
+
+    def _judge(self, sentence: str, turn: Turn) -> tuple[Status, tuple[Claim, ...]]:
+        status, claims = super()._judge(sentence, turn)
+        claims = tuple(in_view_of(turn.told, claim) for claim in claims)
+        return (worst(claim.status for claim in claims) if claims else status), claims
 
     def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
         # Without a count, nothing says that the model knows the subject.
