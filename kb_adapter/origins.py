@@ -5,16 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from kb_adapter.chunks import chunked
 from kb_adapter.errors import QuCoError
+from kb_adapter.files import kind_of
 from kb_adapter.index.segment import Reading
 from kb_adapter.index.watcher import Watcher
 from kb_adapter.pages import Page
 from kb_adapter.problems import Problem, collecting, warn
 from kb_adapter.readers import MAX_PAGE_CHARS, PAGE_KINDS, files_under, read_pages
+from kb_adapter.records import read_records
 from kb_adapter.words import encodable
 
 MAX_PAGES = 2_000_000
@@ -105,8 +107,10 @@ class SingleFile(Origin):
     def read(self, file: str, stamp: str) -> Iterator[Reading]:
         _let_settle(stamp)
         path = self.absolute
+        if not self._pages_in and kind_of(path) not in PAGE_KINDS:
+            _check_count(_records_in(path), self.path)
         pages = self._pages_in(path) if self._pages_in else map(chunked, read_pages(path))
-        for number in range(1, MAX_PAGES + 2):
+        for number in count(1):
             with collecting() as problems:
                 try:
                     page = next(pages, None)
@@ -114,14 +118,22 @@ class SingleFile(Origin):
                     raise QuCoError(self._shown(str(error))) from error
             if page is None:
                 return
-            _check_count(number, self.path)
             page = replace(page, source=self._shown(page.source), path=page.path or str(number))
             yield Reading(file, stamp, page, self._relabelled(problems))
 
 
+def _records_in(path: Path) -> int:
+    """Counting takes a twentieth of the time of indexing, which reports any fault."""
+    with collecting(), suppress(QuCoError):
+        return sum(1 for _ in islice(read_records(path), MAX_PAGES + 1))
+    return 0
+
+
 def _check_count(pages: int, path: Path) -> None:
     if pages > MAX_PAGES:
-        raise QuCoError(f"{path}: over the limit of {MAX_PAGES:,} pages")
+        raise QuCoError(
+            f"{path}: over the limit of {MAX_PAGES:,} pages (load it into OpenSearch: quco kb load)"
+        )
 
 
 def _stamp(state: os.stat_result) -> str:

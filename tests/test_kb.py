@@ -2,6 +2,7 @@ import gzip
 import json
 import re
 import tarfile
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -203,3 +204,13 @@ def test_real_wikis_open_whole(shared_data, tmp_path, name, pages):
     assert info.links > 5 * info.broken_links
     assert all(problem.message.startswith("broken link") for problem in info.problems)
     assert "retrieval" in kb.search("retrieval augmented generation")[0].titled_text.lower()
+
+
+def test_too_many_records_are_refused_before_any_is_indexed(monkeypatch):
+    monkeypatch.setattr("kb_adapter.origins.MAX_PAGES", 2)
+    Path("two.jsonl").write_text('{"text": "Harbor"}\n' * 2)
+    assert open_kb("two.jsonl").search("Harbor")
+    Path("three.jsonl").write_text('{"text": "Harbor"}\n' * 3)
+    monkeypatch.delattr("kb_adapter.origins.chunked")
+    with pytest.raises(QuCoError, match=r"limit of 2 pages.*OpenSearch"):
+        open_kb("three.jsonl")
