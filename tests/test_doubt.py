@@ -48,9 +48,11 @@ def test_each_of_several_answers_is_rated_on_its_own():
 
 @pytest.mark.slow
 def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, monkeypatch):
+    import torch
     from safetensors.torch import load_file
 
     from quco.doubt import training
+    from quco.doubt.readings import Readings
     from quco.generate.models.transformers import TransformersModel
 
     rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(5)]
@@ -84,15 +86,18 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
     )
     assert all(whole[name].equal(resumed[name]) for name in whole)
 
+    rating = replace(asking_to_rate(messages_of("Who?"), "Ada."), logprobs=True)
+
     def first_logprob(model, is_rating):
-        request = replace(
-            asking_to_rate(messages_of("Who?"), "Ada."), logprobs=True, is_rating=is_rating
-        )
-        return next(chunk.logprob for chunk in model.stream(request) if chunk.text)
+        chunks = list(model.stream(replace(rating, is_rating=is_rating)))
+        return next(chunk.logprob for chunk in chunks if chunk.text)
 
     plain, adapted = (TransformersModel.load(MODEL, adapter) for adapter in (None, "whole"))
     assert first_logprob(adapted, True) > first_logprob(adapted, False)
     assert first_logprob(plain, False) == pytest.approx(first_logprob(adapted, False), abs=0.03)
+    reading = Readings(adapted._model, adapted._tokenizer).of(rating)
+    as_trained = reading.logits_after(torch.zeros(1, 0, dtype=torch.long)).log_softmax(dim=-1)
+    assert first_logprob(adapted, True) == pytest.approx(as_trained.max().item(), abs=0.03)
     rag = QuCo(MODEL, kb=WIKI, adapter="whole", model_signals="stated", max_tokens=8)
     assert rag.answer("What is the name of Ada's boat?").signals["stated_malformed"] == 0
     with pytest.raises(QuCoError, match="no adapter is there"):

@@ -23,7 +23,7 @@ def save_checkpoint(folder: Path, model: Any, optimizer: torch.optim.Optimizer, 
         tensors |= {f"{name}:{key}": value for key, value in optimizer.state[parameter].items()}
     write_atomically(folder / _STATE, save({name: t.cpu() for name, t in tensors.items()}))
     with tempfile.TemporaryDirectory() as draft:
-        model.save_pretrained(draft)
+        model.save_pretrained(draft, save_embedding_layers=False)  # or it would ask the hub
         for name in ("adapter_config.json", WEIGHTS):
             write_atomically(folder / name, (Path(draft) / name).read_bytes())
 

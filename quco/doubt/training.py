@@ -22,6 +22,8 @@ from quco.confidence.stated import HIGHEST, rating_in
 from quco.doubt.answering import Case, cases_of, reply_to, request_for
 from quco.doubt.checkpoints import load_checkpoint, save_checkpoint
 from quco.doubt.policy_gradient import Learner
+from quco.doubt.readings import Readings
+from quco.generate import Request
 from quco.generate.models.adapters import with_new_adapter
 from quco.generate.models.transformers import TransformersModel, load_pretrained
 from quco.grading.questions import Question
@@ -38,12 +40,12 @@ class Recipe(Stored):
     questions: str = ""  # a digest
     with_paragraphs: bool = False
     temperature: float = Field(0.6, ge=0)
-    epochs: int = Field(1, ge=1)
+    epochs: int = Field(4, ge=1)
     batch: int = Field(8, ge=1)
     samples: int = Field(16, ge=2)
     learning_rate: float = Field(3e-4, gt=0)
     kl_weight: float = Field(0.05, ge=0)
-    entropy_weight: float = Field(0.5, ge=0)
+    entropy_weight: float = Field(1.0, ge=0)
     rank: int = Field(8, ge=1)
     layers: int | None = Field(None, ge=1)
     seed: int = 0
@@ -88,18 +90,15 @@ class _Training:
     out: Path
     progress: Progress
 
-    def cases_for(
-        self, questions: Sequence[Question], label: str, adapted: bool = False
-    ) -> list[Case]:
+    def cases_for(self, questions: Sequence[Question], label: str) -> list[Case]:
         recipe, model = self.recipe, TransformersModel(self.model, self.tokenizer)
         replies, cases = JsonCache(self.out / "answers"), list[Case]()
         with self.progress(label, len(questions)) as show:
             for number, question in enumerate(questions, 1):
                 request = request_for(question, recipe.with_paragraphs, recipe.temperature)
-                key = [request.messages, adapted]
-                if (reply := replies.get(key)) is None:
+                if (reply := replies.get(request.messages)) is None:
                     torch.manual_seed(recipe.seed + number)
-                    replies.set(key, reply := reply_to(replace(request, is_rating=adapted), model))
+                    replies.set(request.messages, reply := reply_to(request, model))
                 cases += cases_of(question, request, reply)
                 show(number)
         if not cases:
@@ -111,16 +110,15 @@ class _Training:
         order = [case for _ in range(recipe.epochs) for case in chance.sample(cases, len(cases))]
         trained = [weights for weights in self.model.parameters() if weights.requires_grad]
         optimizer = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=0)
-        learner = Learner(
-            self.model, self.tokenizer, recipe.samples, recipe.kl_weight, recipe.entropy_weight
-        )
+        learner = Learner(self.tokenizer, recipe.samples, recipe.kl_weight, recipe.entropy_weight)
+        readings = Readings(self.model, self.tokenizer)
         steps = math.ceil(len(order) / recipe.batch)
         with self.progress("training", steps) as show:
             for step in range(load_checkpoint(self.out, self.model, optimizer), steps):
                 torch.manual_seed(recipe.seed + step)  # so that a resumed run is the same run
                 optimizer.zero_grad()
                 batch = order[step * recipe.batch :][: recipe.batch]
-                outcomes = [learner.learn_from(case) for case in batch]
+                outcomes = [learner.learn_from(case, readings.of(case.request)) for case in batch]
                 torch.nn.utils.clip_grad_norm_(trained, 1.0, error_if_nonfinite=True)
                 optimizer.param_groups[0]["lr"] = recipe.learning_rate * (1 - step / steps)
                 optimizer.step()
@@ -139,21 +137,22 @@ class _Training:
 
     def evaluate(self, questions: Sequence[Question], base_rate: float) -> dict[str, Scores]:
         cases = self.cases_for(questions, "answering held-out questions")
-        own = self.cases_for(questions, "answering them with the adapter", adapted=True)
-        return {
-            "base rate": _scores([base_rate] * len(cases), cases),
-            "before": _scores(self._ratings(cases, adapted=False), cases),
-            "after": _scores(self._ratings(cases, adapted=True), cases),
-            "after, answering too": _scores(self._ratings(own, adapted=True), own),
-        }
-
-    def _ratings(self, cases: Sequence[Case], adapted: bool) -> list[float | None]:
-        model, ratings = TransformersModel(self.model, self.tokenizer), []
+        model, before, after = TransformersModel(self.model, self.tokenizer), [], []
         with self.progress("rating", len(cases)) as show:
             for number, case in enumerate(cases, 1):
-                ratings.append(rating_in(reply_to(replace(case.request, is_rating=adapted), model)))
+                before.append(_confidence(replace(case.request, is_rating=False), model))
+                after.append(_confidence(case.request, model))
                 show(number)
-        return [None if rating is None else rating / HIGHEST for rating in ratings]
+        return {
+            "base rate": _scores([base_rate] * len(cases), cases),
+            "before": _scores(before, cases),
+            "after": _scores(after, cases),
+        }
+
+
+def _confidence(request: Request, model: TransformersModel) -> float | None:
+    rating = rating_in(reply_to(request, model))
+    return None if rating is None else rating / HIGHEST
 
 
 def _scores(confidences: Sequence[float | None], cases: Sequence[Case]) -> Scores:

@@ -17,6 +17,7 @@ from quco.generate.models.model import Chunk, ModelError, Request
 from quco.generate.models.templates import ChatTemplate, room_to_answer
 
 _CACHES_KEPT = 4
+_ADAPTED = -1  # stands for a token that was read with the adapter, and so matches no prompt
 _PREFILL_TOKENS = 512  # a step; bounds memory, and how long other calls and a cancellation wait
 
 
@@ -26,7 +27,6 @@ class _Memory:
 
     ids: list[int] = field(default_factory=list)
     cache: Any = None
-    is_adapted: bool = False
 
     def shared_with(self, prompt: list[int]) -> int:
         # The prompt's last token must run again, to give the logits of the next.
@@ -90,13 +90,16 @@ class TransformersModel:
         with self._lock:
             prompt = self._template.token_ids(request)
             room = room_to_answer(len(prompt), self._context, request.max_tokens)
-            memory = self._recall(prompt, request.is_rating and self._has_adapter)
-        pending = prompt[len(memory.ids) :]
+            memory = self._recall(prompt)
+        pending, adapted = prompt[len(memory.ids) :], request.is_rating and self._has_adapter
         text = _Detokenizer(self._tokenizer, prompt)
         try:
             yield Chunk("", 0, prompt_tokens=len(prompt))
+            if adapted and len(pending) > 1:  # an adapter begins at the prompt's last token
+                self._logits(memory, pending[:-1], request, adapted=False)
+                pending = pending[-1:]
             for _ in range(room):
-                logits = self._logits(memory, pending, request)
+                logits = self._logits(memory, pending, request, adapted)
                 token = _choose(logits, request.temperature)
                 if token in self._end_ids:
                     yield Chunk("", finish_reason="stop")
@@ -126,39 +129,36 @@ class TransformersModel:
         """Answers come from the model as it was; an adapter has only learned to rate them."""
         return self._model.disable_adapter() if self._has_adapter and not adapted else nullcontext()
 
-    def _recall(self, prompt: list[int], adapted: bool) -> _Memory:
+    def _recall(self, prompt: list[int]) -> _Memory:
         """The idle cache that shares most with the prompt, cut back to what is shared."""
-        alike = (idle for idle in self._idle if idle.is_adapted == adapted)
-        memory = max(alike, key=lambda idle: idle.shared_with(prompt), default=None)
+        memory = max(self._idle, key=lambda idle: idle.shared_with(prompt), default=None)
         if memory is None or not (shared := memory.shared_with(prompt)):
-            return _Memory(is_adapted=adapted)
+            return _Memory()
         self._idle.remove(memory)
         if surplus := len(memory.ids) - shared:
             try:
                 memory.cache.crop(-surplus)
-            except (
-                AttributeError,
-                RuntimeError,
-                ValueError,
-            ):  # recurrent, or past a sliding window
-                return _Memory(is_adapted=adapted)
+            except (AttributeError, RuntimeError, ValueError):
+                return _Memory()  # it is recurrent, or past a sliding window
             del memory.ids[shared:]
         return memory
 
-    def _logits(self, memory: _Memory, ids: list[int], request: Request) -> torch.Tensor:
+    def _logits(
+        self, memory: _Memory, ids: list[int], request: Request, adapted: bool
+    ) -> torch.Tensor:
         for start in range(0, len(ids), _PREFILL_TOKENS):
             request.cancellation.check()
             step = ids[start : start + _PREFILL_TOKENS]
             # Until the step has succeeded, the cache is not what `ids` says.
             seen, memory.ids = memory.ids, []
-            with self._lock, torch.inference_mode(), self._weights(memory.is_adapted):
+            with self._lock, torch.inference_mode(), self._weights(adapted):
                 output = self._model(
                     input_ids=torch.tensor([step], device=self._model.device),
                     **{self._cache_name: memory.cache},
                     use_cache=True,
                     logits_to_keep=1,
                 )
-            seen += step
+            seen += [_ADAPTED] * len(step) if adapted else step
             memory.ids, memory.cache = seen, output[self._cache_name]
         logits: torch.Tensor = output.logits[0, -1].float()
         return logits
