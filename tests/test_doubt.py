@@ -93,8 +93,8 @@ def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, mon
         return next(chunk.logprob for chunk in chunks if chunk.text)
 
     plain, adapted = (TransformersModel.load(MODEL, adapter) for adapter in (None, "whole"))
-    assert first_logprob(adapted, True) > first_logprob(adapted, False)
     assert first_logprob(plain, False) == pytest.approx(first_logprob(adapted, False), abs=0.03)
+    assert first_logprob(adapted, True) > first_logprob(adapted, False)
     reading = Readings(adapted._model, adapted._tokenizer).of(rating)
     as_trained = reading.logits_after(torch.zeros(1, 0, dtype=torch.long)).log_softmax(dim=-1)
     assert first_logprob(adapted, True) == pytest.approx(as_trained.max().item(), abs=0.03)
