@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -46,8 +45,7 @@ def build_ours(folder, documents, **options):
 
 
 def build_theirs(folder, *options):
-    if sys.platform != "linux":
-        pytest.skip("infini-gram runs on Linux only")
+    pytest.importorskip("infini_gram", reason="infini-gram needs Linux, and Python 3.13 or older")
     source = write_documents(folder.with_suffix(".source"), DOCUMENTS.items())
     command = indexer_command(source, folder, "--add_metadata", "--cpus", "1", *options)
     subprocess.run(command, check=True, capture_output=True)
