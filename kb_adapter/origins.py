@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 from kb_adapter.chunks import chunked
@@ -110,7 +110,7 @@ class SingleFile(Origin):
         if not self._pages_in and kind_of(path) not in PAGE_KINDS:
             _check_count(_records_in(path), self.path)
         pages = self._pages_in(path) if self._pages_in else map(chunked, read_pages(path))
-        for number in count(1):
+        for number in range(1, MAX_PAGES + 2):
             with collecting() as problems:
                 try:
                     page = next(pages, None)
@@ -118,6 +118,7 @@ class SingleFile(Origin):
                     raise QuCoError(self._shown(str(error))) from error
             if page is None:
                 return
+            _check_count(number, self.path)
             page = replace(page, source=self._shown(page.source), path=page.path or str(number))
             yield Reading(file, stamp, page, self._relabelled(problems))
 
