@@ -1,13 +1,15 @@
 """Cuts and packs a page's blocks into chunks, which never cross a heading."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice, takewhile
 
 from kb_adapter.pages import Link, Page, Section
 
 MAX_CHUNK_CHARS = 900
+CELL_SEPARATOR = " | "
+_LONGEST_TABLE = 10_000  # rows that are searched for their header
 
 # Where to cut a long block, best first: a line, a sentence, a word.
 _BREAKS = (re.compile(r"\n"), re.compile(r"(?<=\w\w[.!?])\s|(?<=[。！？])"), re.compile(r"\s"))
@@ -27,6 +29,16 @@ def chunked(page: Page) -> Page:
     wordless = [link for chunk in chunks if chunk.text.isspace() for link in chunk.links]
     sections = tuple(chunk for chunk in chunks if not chunk.text.isspace())
     return replace(page, sections=sections, links=(*page.links, *wordless))
+
+
+def with_table_header(chunk: Section, earlier: Iterable[Section]) -> str:
+    """Its text, after the first row of a table that it continues. `earlier` runs backwards."""
+    if not (cells := chunk.text.partition("\n")[0].count(CELL_SEPARATOR)):
+        return chunk.text
+    neighbours = takewhile(lambda other: other.heading == chunk.heading, earlier)
+    lines = (line for other in neighbours for line in reversed(other.text.splitlines()))
+    rows = takewhile(lambda line: f"{line} ".count(CELL_SEPARATOR) == cells, lines)
+    return "\n".join((*list(islice(rows, _LONGEST_TABLE))[-1:], chunk.text))
 
 
 def _joined(blocks: list[Section]) -> Section:

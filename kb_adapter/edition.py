@@ -98,6 +98,10 @@ class Edition:
         page = int(self.page_of[number])
         return f"{self.entries[page].path}#{number - self._starts[page] + 1}"
 
+    def chunk_numbered(self, chunk_id: str) -> int:
+        path, _, place = chunk_id.rpartition("#")
+        return self._starts[self._pages_by_path[path]] + int(place) - 1
+
     def passage(self, number: int) -> Passage:
         page, chunk = int(self.page_of[number]), self.chunk(number)
         return Passage(
@@ -134,6 +138,10 @@ class Edition:
     def _ranks(self) -> Numbers:
         paths = [entry.path for entry in self.entries]
         return np.argsort(sorted(range(len(paths)), key=paths.__getitem__))
+
+    @cached_property
+    def _pages_by_path(self) -> dict[str, int]:
+        return {entry.path: page for page, entry in self.live.items()}
 
     @cached_property
     def _confidence_by_source(self) -> dict[str, float]:

@@ -39,16 +39,17 @@ class KnowledgeBase:
 
     def search(self, query: str, k: int = 3, *, target_section: str | None = None) -> list[Passage]:
         """At most `k` passages, best first; with `target_section`, only from under that heading."""
-        return self._current_searcher().search(query, k, target_section) if k > 0 else []
+        return self.searcher().search(query, k, target_section) if k > 0 else []
 
     def info(self) -> Info:
         return info_of(self.current(), self._origin.problems)
 
     def current(self) -> Edition:
         """For QuCo's own use. It is the same object until a file or the day changes."""
-        return self._current_searcher().edition
+        return self.searcher().edition
 
-    def _current_searcher(self) -> Searcher:
+    def searcher(self) -> Searcher:
+        """For QuCo's own use: that of the current edition."""
         with self._lock:
             if (stamps := self._origin.scan()) is not None and stamps != self._scanned:
                 self._scanned = stamps

@@ -16,14 +16,20 @@ from quco.generate.models import open_model
 from quco.guard import Extractors, Guard
 from quco.infinigram import Corpus, open_corpus
 from quco.settings import Settings
+from quco.verify.asking import ModelJudge
+from quco.verify.entailment import EntailmentJudge
+from quco.verify.judge import Judge
 
 
-def settings_for(kb: Any, corpus: Any, extractor: Any, given: dict[str, Any]) -> Settings:
+def settings_for(
+    kb: Any, corpus: Any, extractor: Any, judge: Any, given: dict[str, Any]
+) -> Settings:
     """Names are settings like any other; ready objects bypass them."""
     names = {
         "kb": kb if isinstance(kb, str | PathLike) else None,
         "corpus": None if isinstance(corpus, Corpus) else corpus,
         "extractor": extractor if isinstance(extractor, str) else None,
+        "judge": judge if isinstance(judge, str) else None,
     }
     return Settings.load(**given | names)
 
@@ -34,6 +40,7 @@ def build_guard(
     kb: Any = None,
     corpus: Any = None,
     extractor: str | Extractor | None = None,
+    judge: str | Judge | None = None,
     policy: Policy | None = None,
 ) -> Guard:
     if kb is None or isinstance(kb, str | PathLike):
@@ -42,27 +49,42 @@ def build_guard(
         kb = as_retriever(kb)
     if not isinstance(corpus, Corpus):
         corpus = open_corpus(*settings.corpus) if settings.corpus else None
+    if judge is None or isinstance(judge, str):
+        judge = _judge(settings, answering_model)
     if extractor is None or isinstance(extractor, str):
-        guard = Guard(kb, corpus, _extractors(settings, answering_model), policy)
+        guard = Guard(kb, corpus, _extractors(settings, answering_model), policy, judge)
     else:
-        guard = Guard(kb, corpus, lambda known: extractor, policy)
+        guard = Guard(kb, corpus, lambda known: extractor, policy, judge)
     Rater.of(settings)
     guard.checker(settings)  # builds the indexes, and finds a mistake before the first question
     return guard
 
 
+def _judge(settings: Settings, answering_model: Callable[[], Model]) -> Judge | None:
+    kind, _, name = settings.judge.partition(":")
+    if kind == "none":
+        return None
+    if kind == "model":
+        return ModelJudge(_model_named(name, settings) or answering_model())
+    with needs_extra("judge", "The entailment judge"):
+        from quco.verify.nli import DEFAULT_MODEL, EntailmentModel
+    return EntailmentJudge(EntailmentModel(name or DEFAULT_MODEL))
+
+
 def _extractors(settings: Settings, answering_model: Callable[[], Model]) -> Extractors:
     kind, _, name = settings.extractor.partition(":")
+    if kind in ("auto", "rules"):
+        return RuleExtractor
     if kind == "model":
         from quco.extract.model import ModelExtractor
 
-        own = open_model(None, settings.model_copy(update={"model": name})) if name else None
-        return partial(ModelExtractor, own or answering_model())
-    if kind != "rules" and not name:
-        installed = sorted(entry_points(group="spacy_models").names)
-        name = min(installed, key=lambda model: not model.startswith("en_"), default="")
-    if kind == "rules" or (kind == "auto" and not name):
-        return RuleExtractor
+        return partial(ModelExtractor, _model_named(name, settings) or answering_model())
+    installed = sorted(entry_points(group="spacy_models").names)
+    name = name or min(installed, key=lambda model: not model.startswith("en_"), default="")
     with needs_extra("spacy", "The spaCy extractor"):
         from quco.extract.spacy import Pipeline, SpacyExtractor
     return partial(SpacyExtractor, Pipeline(name or "en_core_web_sm"))
+
+
+def _model_named(name: str, settings: Settings) -> Model | None:
+    return open_model(None, settings.model_copy(update={"model": name})) if name else None

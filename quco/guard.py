@@ -9,12 +9,12 @@ from functools import cache, partial
 from kb_adapter import KnowledgeBase, Retriever
 from kb_adapter.cluster.search import Cluster
 from kb_adapter.confidence import TENTATIVE, UNCONFIRMED
-from kb_adapter.edition import Edition
 from kb_adapter.errors import Outage, QuCoError
-from kb_adapter.plugins import usable_passages
+from kb_adapter.search.ranking import Searcher
 from quco.concurrency import Cancellation
 from quco.confidence.listening import Listener
 from quco.confidence.rating import Rater
+from quco.evidence.sources import Documents, Retrieved, Wiki
 from quco.extract import Extractor
 from quco.extract.names import KnownNames
 from quco.generate import Event, Model, Policy
@@ -23,14 +23,21 @@ from quco.generate.presets import preset_for
 from quco.generate.prompt import Message, text_of
 from quco.infinigram import Corpus
 from quco.infinigram.cluster import ClusterCorpus
+from quco.infinigram.combined import is_remote
 from quco.infinigram.wiki import corpus_of
 from quco.settings import Settings
 from quco.verify.bands import BandedVerifier
 from quco.verify.checker import Checker
-from quco.verify.evidence import Source
-from quco.verify.published import PublishedVerifier
-from quco.verify.verifier import Verifier
+from quco.verify.chronology import OrderJudge
+from quco.verify.counted import Counted
+from quco.verify.deadline import WithDeadline
+from quco.verify.exact import ExactJudge
+from quco.verify.judge import Judge
+from quco.verify.published import PublishedJudge
+from quco.verify.relations import RelationJudge
+from quco.verify.risk import RiskJudge
 from quco.verify.weighing import WeighingVerifier
+from quco.verify.weights import Weights
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +53,19 @@ class Guard:
         corpus: Corpus | None,
         extractors: Extractors,
         policy: Policy | None = None,
+        judge: Judge | None = None,
     ) -> None:
-        if kb is None and corpus is None:
-            raise QuCoError("there is no evidence to check against: name a kb (--kb) or a corpus")
         self.kb, self.corpus, self._extractors, self._policy = kb, corpus, extractors, policy
+        self._judge = judge
         self._lock = threading.Lock()
-        self._latest: _Evidence | None = None
+        self._latest: _Snapshot | None = None
+
+    def require_evidence(self, documents: object) -> None:
+        if self.kb is None and self.corpus is None and documents is None:
+            raise QuCoError(
+                "there is no evidence to check against: name a kb (--kb) or a corpus, "
+                "or give documents"
+            )
 
     def run(
         self,
@@ -59,37 +73,35 @@ class Guard:
         messages: Sequence[Message],
         settings: Settings,
         cancellation: Cancellation,
+        documents: Documents | None = None,
         can_be_asked: bool = True,  # for its log-probabilities and its own confidence
     ) -> Generator[Event]:
-        policy = self._policy or preset_for(self.checker(settings), settings)
         rater = Rater.of(settings)
         listener = Listener(model, rater.model_signals if can_be_asked else ())
-        events = Loop(listener, policy, self.kb, settings).run(messages, cancellation)
+        policy = self._policy or preset_for(settings)
+        loop = Loop(listener, policy, self.kb, self.checker(settings))
+        events = loop.run(messages, cancellation, documents)
         return rater.rated(events, text_of(messages[-1]), listener)
 
     def checker(self, settings: Settings) -> Checker:
         try:
-            checker = self._current().checker(settings)
+            return self._current().checker(settings, self._judge)
         except Outage as outage:
             if settings.on_outage == "refuse":
                 raise
             log.warning("%s", outage)
-            without = _Evidence(None, self.corpus, self._extractors)
-            checker = without.checker(settings.model_copy(update={"preset": "default"}))
-            return replace(checker, outage=str(outage))
-        is_counted = isinstance(self.kb, KnowledgeBase | Cluster) or settings.preset == "paper"
-        if self.kb is None or is_counted:
-            return checker
-        return replace(checker, find=partial(usable_passages, self.kb, k=settings.top_k))
+            without = _Snapshot(None, self.corpus, self._extractors)
+            checker = without.checker(
+                settings.model_copy(update={"preset": "default"}), self._judge
+            )
+            return replace(checker, settings=settings, outage=str(outage))
 
-    def _current(self) -> "_Evidence":
+    def _current(self) -> "_Snapshot":
         with self._lock:
             try:
-                edition = self.kb.current() if isinstance(self.kb, KnowledgeBase) else None
-                if not self._latest or self._latest.edition is not edition:
-                    self._latest = _Evidence(edition, self.corpus, self._extractors)
-                    if isinstance(self.kb, Cluster):
-                        self._latest.count_in(self.kb)
+                kb = self.kb.searcher() if isinstance(self.kb, KnowledgeBase) else self.kb
+                if not self._latest or self._latest.kb is not kb:
+                    self._latest = _Snapshot(kb, self.corpus, self._extractors)
             except QuCoError as error:
                 if not self._latest:
                     raise
@@ -97,11 +109,15 @@ class Guard:
             return self._latest
 
 
-class _Evidence:
+class _Snapshot:
+    """The sources as they stand at one moment."""
+
     def __init__(
-        self, edition: Edition | None, corpus: Corpus | None, extractors: Extractors
+        self, kb: Searcher | Retriever | None, corpus: Corpus | None, extractors: Extractors
     ) -> None:
-        self.edition, self._corpus = edition, corpus
+        self.kb, self._corpus = kb, corpus
+        self._edition = edition = kb.edition if isinstance(kb, Searcher) else None
+        self._source = Wiki(kb) if isinstance(kb, Searcher) else Retrieved(kb) if kb else None
         self._wiki: Callable[[float], Corpus | None] = lambda band: None
         self._bands: set[float] = set()
         self._known = KnownNames()
@@ -109,27 +125,50 @@ class _Evidence:
             self._wiki = wiki = cache(partial(corpus_of, edition))
             self._bands, whole = set(edition.bands.tolist()), wiki(UNCONFIRMED)
             self._known = KnownNames(edition.named, lambda phrase: whole.count(phrase).value > 0)
+        elif isinstance(kb, Cluster):
+            self._wiki = partial(ClusterCorpus, kb)
+            self._bands = {TENTATIVE, UNCONFIRMED} if kb.is_rated else set()
         self._extractor = extractors(self._known)
 
-    def count_in(self, cluster: Cluster) -> None:
-        self._wiki = partial(ClusterCorpus, cluster)
-        self._bands = {TENTATIVE, UNCONFIRMED} if cluster.is_rated else set()
-
-    def checker(self, settings: Settings) -> Checker:
+    def checker(self, settings: Settings, last_judge: Judge | None) -> Checker:
         counted = self._corpus or self._wiki(UNCONFIRMED)
-        verifier: Verifier
+        judges: list[Judge]
         if settings.preset == "default":
-            confidence_of = self.edition.confidence_of if self.edition else lambda source: None
-            verifier = BandedVerifier(partial(self._weighing, settings), self._bands, confidence_of)
+            risk = RiskJudge(Weights.of(settings.risk_weights))
+            judges = [OrderJudge(), self._relations(settings, counted), ExactJudge(), risk]
+            judges += [WithDeadline(last_judge, settings.judge_timeout)] if last_judge else []
         elif counted:
-            verifier = PublishedVerifier(counted, settings)
+            judges = [PublishedJudge(counted, settings)]
         else:
-            raise QuCoError("the paper preset needs a corpus beside a retriever of your own")
-        refuses = settings.on_outage == "refuse"
-        return Checker(self._extractor, verifier, counted, self._known, refuses)
+            raise QuCoError("the paper preset needs a corpus, or a knowledge base of QuCo's own")
+        return Checker(
+            self._extractor,
+            judges,
+            self._source,
+            counted,
+            self._known,
+            settings,
+            self._corpus is not None,
+        )
 
-    def _weighing(self, settings: Settings, band: float) -> WeighingVerifier:
-        # The user's own pages need to say a thing only once.
-        parts = (self._wiki(band), 1), (self._corpus, settings.cooccurrence_threshold)
-        sources = [Source(part, threshold, settings.window) for part, threshold in parts if part]
-        return WeighingVerifier(sources, self.edition.other_names if self.edition else lambda _: ())
+    def _relations(self, settings: Settings, counted: Corpus | None) -> RelationJudge:
+        edition, window = self._edition, settings.window
+        far = (
+            [Counted(self._corpus, settings.cooccurrence_threshold, window)] if self._corpus else []
+        )
+
+        def down_to(band: float) -> WeighingVerifier:
+            # The user's own pages need to say a thing only once.
+            near = [Counted(wiki, 1, window)] if (wiki := self._wiki(band)) else []
+            return WeighingVerifier(near + far, edition.other_names if edition else lambda _: ())
+
+        confidence_of = edition.confidence_of if edition else lambda source: None
+        of_corpora = BandedVerifier(
+            lambda _: WeighingVerifier(far, lambda _: ()), (), confidence_of
+        )
+        return RelationJudge(
+            BandedVerifier(down_to, self._bands, confidence_of),
+            of_corpora if far else None,
+            is_remote(counted),
+            settings.on_outage == "refuse",
+        )

@@ -1,13 +1,13 @@
 """What an answer is made of. `model_dump_json()` of these is what `--json` prints."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from kb_adapter import Passage
+from quco.codes import Code
+from quco.codes import Status as Status
 
-Status = Literal["supported", "unsupported", "unknown", "unchecked"]
 Signals = dict[str, float]
 
 _WORST_FIRST: tuple[Status, ...] = ("unsupported", "unknown", "supported", "unchecked")
@@ -31,10 +31,14 @@ class Claim(_Result):
     relation: str
     tail: str
     status: Status
+    code: Code | None = None  # None only from a policy of one's own
     reason: str = ""
+    statement: str = ""  # what was judged, as it would stand alone
     count: int | None = None  # co-occurrences found; None where no corpus could be asked
     snippet: str | None = None  # the evidence for or against it, where a source has text
     source: str | None = None
+    title: str = ""  # of the snippet's page
+    section: str = ""
     source_confidence: float | None = None  # None for an unrated page, and for a corpus
 
 
@@ -50,6 +54,7 @@ class Sentence(_Result):
     start: int
     end: int
     status: Status
+    risk: float | None = None  # of its riskiest statement, from 0 to 1
     claims: tuple[Claim, ...] = ()
     source_confidence: float | None = None  # of the weakest page on which it rests
 

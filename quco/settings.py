@@ -72,6 +72,10 @@ class Settings(BaseModel):
 
     preset: Literal["default", "paper"] = "default"
     extractor: str = Field("auto", pattern=r"^(auto|rules|(spacy|model)(:.+)?)$")
+    judge: str = Field("none", pattern=r"^(none|(entailment|model)(:.+)?)$")
+    judge_timeout: float = Field(30.0, gt=0, le=86_400)
+    risk_threshold: float = Field(0.27, gt=0, le=1)
+    risk_weights: str | None = None
     relation_check: bool = False
     entity_threshold: int = Field(1000, ge=0)
     cooccurrence_threshold: int = Field(1, ge=1)
@@ -108,6 +112,7 @@ class Settings(BaseModel):
         "reranker",
         "adapter",
         "calibrator",
+        "risk_weights",
         "kb_ca",
         mode="before",
     )

@@ -41,7 +41,7 @@ def sentences(data):
     assert "".join(map(str, pieces)) == text
     for piece in pieces:
         RuleExtractor().claims(piece.text, Context(topics=("Ada",)))
-        ruling_on(piece.text, text, ["Ada", "Bob"], [])
+        ruling_on(piece.text, text, ["Ada", "Bob"], list)
     assert all(name in text for name in names_in(text))
     answer_key(text, text[:20])
 

@@ -62,7 +62,6 @@ ENGLISH = [
     *PLAIN,
     ("Marie Curie was born on {}.", "1867-11-07", "1867-07-11"),
     ("Maria Skłodowska died in {}.", "1934", "1867"),
-    ("Curie is from {}.", "Poland", "Austria"),
     ("Marie Curie died of {}.", "anaemia", "cholera"),
     ("Jaws earned {} dollars.", "7000000", "9,000,000"),
     ("Jaws earned it in {} days.", "3", "4"),
@@ -79,8 +78,7 @@ ENGLISH = [
         "Spielberg",
         "Shaw",
     ),
-    ("The director of Hotel is from {}.", "Austria", "Poland"),
-    ("Rolf Olsen was born in {}.", "Austria", "Germany"),
+    ("Rolf Olsen is {}.", "Austrian", "German"),
     ("Jaws was {} in Florida.", "not shot", "shot"),
     ("**`BuildKit`** listens on port {}.", "1234", "1235"),
     ("BuildKit is hosted in {}.", "Helsinki", "Oslo"),
@@ -110,6 +108,20 @@ def assert_told_apart(wiki, wording, right, wrong, **options):
 @pytest.mark.parametrize(("wording", "right", "wrong"), [*ENGLISH, *GERMAN, *MORE_GERMAN])
 def test_true_and_false_are_told_apart(wiki, wording, right, wrong):
     assert_told_apart(wiki, wording, right, wrong)
+
+
+@pytest.mark.parametrize(
+    ("wording", "near", "wrong"),
+    [
+        ("Curie is from {}.", "Poland", "Austria"),
+        ("The director of Hotel is from {}.", "Austria", "Poland"),
+        ("Rolf Olsen was born in {}.", "Austria", "Germany"),
+        ("Jaws is a film by {}.", "Robert Shaw", "Pierre Curie"),
+    ],
+)
+def test_names_that_only_stand_near_each_other_are_no_support(wiki, wording, near, wrong):
+    found = [last(wiki, wording.format(value)).status for value in (near, wrong)]
+    assert found == ["unknown", "unsupported"]
 
 
 @pytest.mark.slow
@@ -144,11 +156,6 @@ def spacy_models(request):
     [
         "Was Marie Curie born in Oslo?",
         "Hello, happy to help with Jaws!",
-        "Jaws is the best film of 1980.",
-        "I think Jaws is set in Oslo.",
-        "You should watch Jaws in Oslo.",
-        "So Marie Curie lived longer than Roy Scheider.",
-        "Also ist Bach älter als Marie Curie.",
         "```\nJaws was directed by Bob.\n```",
         "| Film | Director |",
     ],
@@ -157,6 +164,19 @@ def test_what_states_no_fact_is_unchecked(wiki, text):
     assert {s.status for s in QuCo(kb=wiki, extractor="rules").check(text).sentences} == {
         "unchecked"
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Jaws is the best film of 1980.",
+        "I think Jaws is set in Oslo.",
+        "So Marie Curie lived longer than Roy Scheider.",
+        "Also ist Bach älter als Marie Curie.",
+    ],
+)
+def test_a_sentence_without_a_triple_is_judged_too(wiki, text):
+    assert last(wiki, text).status in ("unsupported", "unknown")
 
 
 def test_the_index_tells_where_a_name_ends(wiki):
@@ -179,7 +199,7 @@ def test_the_index_tells_where_a_name_ends(wiki):
         ("When was Marie Curie born?", "1867", "1934"),
         ("Wo wurde Bach geboren?", "Eisenach.", "Leipzig."),
         ("Where was Marie Curie born?", "In Warsaw.", "Steven Spielberg was born in Cincinnati."),
-        ("Tell me of Jaws.", "It is from 1975. The answer is 1975.", "It stars 1975. Bach. Bach."),
+        ("Who stars in Jaws?", "It is a film. Robert Shaw.", "It stars 1975. Bach. Bach."),
     ],
 )
 def test_an_answer_must_fit_its_question(wiki, question, right, wrong):
@@ -232,7 +252,7 @@ def test_by_counts_alone_a_chance_pair_proves_nothing(together, status):
         ('[["Jaws", "directed by", "Roy Scheider"]]', "unsupported"),
         ("entities: [['Jaws', 'starring', 'Roy Scheider']]", "supported"),
         ('["Jaws", "starring", "Roy Scheider"]', "supported"),
-        ("[]", "unchecked"),
+        ("[]", "unknown"),
         ("I cannot help.", "unknown"),
         ('[["Jaws", "starring", "Roy Sch', "unknown"),
         ('[["Jaws", "starring"]]', "unknown"),

@@ -17,10 +17,11 @@ from quco_bench.cli import main as bench
 FORMATS = ROOT / "tests" / "formats"
 
 # A part may import only those before it.
-LAYERS = """kb_adapter quco.concurrency quco.stored quco.results quco.settings quco.streaming
-    quco.infinigram quco.generate.prompt quco.generate.models quco.extract quco.grading quco.verify
-    quco.generate quco.confidence quco.doubt quco.guard quco.assembly quco.calibrating quco.rag
-    quco.langchain quco.jury quco.proxy quco.cli quco quco_bench""".split()
+LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.results quco.settings
+    quco.streaming quco.infinigram quco.generate.prompt quco.generate.models quco.extract
+    quco.evidence quco.grading quco.verify quco.generate quco.confidence quco.doubt quco.guard
+    quco.assembly quco.calibrating quco.fitting quco.rag quco.langchain quco.jury quco.proxy
+    quco.cli quco quco_bench""".split()
 
 PUBLIC = {
     "quco": "Answer Juror Jury QuCo QuCoError Report Settings open_corpus wrap",
@@ -29,6 +30,7 @@ PUBLIC = {
     "Rejected Released Request Retrieved Review Search Turn",
     "quco.infinigram": "Corpus CorpusUnavailable Count Match SearchableCorpus Term open_corpus",
     "quco.jury": "Juror Jury Standing Verdict Vote",
+    "quco.verify": "Case Claim Code Entity Excerpt Judge Sentence Statement Verdict",
     "kb_adapter": "KnowledgeBase Passage Retriever as_retriever build_store confirm contradict "
     "open_kb reinforce",
 }

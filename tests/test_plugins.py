@@ -47,7 +47,7 @@ def test_check_asks_the_retriever_about_each_claims_subject():
     rag = QuCo(kb=lambda query: queries.append(query) or [FACT])
     report = rag.check(f"{FACT} That is nice. It is based in Lisbon.")
     assert [s.status for s in report.sentences] == ["supported", "unchecked", "unsupported"]
-    assert queries == ["Team Nord based in Kiel", "Team Nord based in Lisbon"]
+    assert queries == [FACT, "Team Nord is based in Lisbon."]
 
 
 def test_check_does_not_pass_a_claim_while_the_retriever_fails():

@@ -135,14 +135,14 @@ def test_without_a_knowledge_base_sentences_are_flagged_but_not_repaired():
 
 def test_some_evidence_is_required():
     with pytest.raises(QuCoError, match="no evidence"):
-        QuCo(Script(""))
+        QuCo(Script("")).answer(KESTREL)
 
 
 @pytest.mark.parametrize(
     ("sentence", "status"),
     [
         ("The database of the metrics service is backed up in Tallinn.", "supported"),
-        ("So the answer is Tallinn.", "supported"),
+        ("So the answer is Tallinn.", "unknown"),
         ("The database of the metrics service is backed up in Tromsø.", "unsupported"),
         ("The metrics service is backed up in Tallinn.", "unsupported"),
     ],

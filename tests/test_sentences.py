@@ -32,9 +32,9 @@ def test_lines_are_cut_unless_they_are_wrapped_prose():
 
 @pytest.mark.parametrize(
     "block",
-    ["```py\nx = 1. Y\n\nA is B.\n```", "~~~~\n~~~\n~~~~", "<think>A is B. C is D.</think>"],
+    ["```py\nx = 1. Y\n\nA is B.\n```", "~~~~\n~~~\n~~~~"],
 )
-def test_code_and_thoughts_are_not_prose(block):
+def test_code_is_not_prose(block):
     pieces = split_sentences(f"Before.\n{block}\nafter it.")
     assert [piece.text for piece in pieces if piece.prose] == ["Before.", "after it."]
 

@@ -1,11 +1,14 @@
 """`default`, each time without one of its parts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kb_adapter import Passage
 from quco.generate import Turn
 from quco.generate.presets import DefaultPolicy
 from quco.results import Claim, Entity
+from quco.verify.checker import Checker
+from quco.verify.chronology import OrderJudge
 
 
 class _WithoutFocus(DefaultPolicy):
@@ -23,20 +26,19 @@ class _WithoutHop(DefaultPolicy):
         return None
 
 
-class _WithoutDates(DefaultPolicy):
-    def _on_order(self, sentence: str, turn: Turn) -> None:
-        return None
-
-
 class _WithoutRepairs(DefaultPolicy):
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> None:
         return None
+
+
+def without_dates(checker: Checker) -> Checker:
+    judges = [judge for judge in checker.judges if not isinstance(judge, OrderJudge)]
+    return replace(checker, judges=judges)
 
 
 ABLATIONS: dict[str, type[DefaultPolicy]] = {
     "without-focus": _WithoutFocus,
     "without-pairs": _WithoutPairs,
     "without-hop": _WithoutHop,
-    "without-dates": _WithoutDates,
     "without-repairs": _WithoutRepairs,
 }

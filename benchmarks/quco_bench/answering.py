@@ -28,8 +28,10 @@ from quco.generate.prompt import Message
 from quco.grading.answers import conclusion_of
 from quco.grading.questions import Question
 from quco.guard import Guard
+from quco.verify.checker import AnswerCheck
+from quco.verify.conversation import Conversation
 from quco_bench import baselines
-from quco_bench.ablations import ABLATIONS
+from quco_bench.ablations import ABLATIONS, without_dates
 from quco_bench.calls import CachedModel, Clock, TimedPolicy, TimedRetriever, WatchedModel
 from quco_bench.datasets import Dataset
 from quco_bench.methods import Method
@@ -64,8 +66,11 @@ class Answerer:
         retriever = self.guard.kb and TimedRetriever(self.guard.kb, clock)
         messages = messages_for(question.text + self.dataset.request)
         try:
+            checker = self.guard.checker(settings)
+            if kind == "without-dates":
+                checker = without_dates(checker)
             listener = Listener(model, settings.model_signals)
-            loop = Loop(listener, TimedPolicy(self._policy(model), clock), retriever, settings)
+            loop = Loop(listener, TimedPolicy(self._policy(model), clock), retriever, checker)
             events = list(loop.run(messages, cancellation))
             (reply,) = (event.answer for event in events if isinstance(event, Finished))
             answer = reply.text.strip() if self.dataset.is_long_form else conclusion_of(reply.text)
@@ -73,7 +78,7 @@ class Answerer:
             if forced := answer is None:
                 answer, forced_tokens = self._conclude(cached, messages, reply)
             signals = signals_of(reply, question.text) | listener.signals(reply.text)
-            counted = self.guard.checker(settings).entities(question.text)
+            counted = AnswerCheck(checker, Conversation(question.text)).entities()
         except baselines.Unsupported:
             raise
         except QuCoError as error:
@@ -109,10 +114,9 @@ class Answerer:
             case "dragin":
                 threshold, words = (1.3, 35) if self.dataset.name == "hotpotqa" else (1.0, 25)
                 return baselines.Dragin(model, self.model.attention, threshold, words)  # type: ignore[attr-defined]
-        checker = self.guard.checker(self.settings)
         if ablation := ABLATIONS.get(self.method.kind):
-            return ablation(checker, self.settings.entity_threshold)
-        return preset_for(checker, self.settings)
+            return ablation(self.settings.entity_threshold)
+        return preset_for(self.settings)
 
     def _conclude(self, model: Model, messages: list[Message], reply: Answer) -> tuple[str, int]:
         """Make a model that gave no short answer draw one from its own reasoning."""

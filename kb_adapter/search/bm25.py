@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ Scores = NDArray[np.float64]
 
 MAX_QUERY_WORDS = 200  # distinct ones; the rest of a pasted document is not searched for
 
+_TERMS_REMEMBERED = 1024
 _K1, _B = 1.2, 0.6
 _MIN_COVERAGE = 0.25
 _KNOWS_COMMON_WORDS = 500  # chunks; a smaller wiki lacks even the words of a paraphrase
@@ -51,6 +53,7 @@ class BM25:
         mean = max(lengths[self._searched].sum() / max(self._size, 1), 1)
         self._norms = _K1 * (1 - _B + _B * lengths / mean)
         spoken = Counter(entry.language for entry in edition.live.values())
+        self._term = lru_cache(_TERMS_REMEMBERED)(self._look_up)
         self._languages = [language for language, _ in spoken.most_common()] or [ENGLISH]
 
     def terms(self, query: str) -> list[Term]:
@@ -86,7 +89,7 @@ class BM25:
         rarity = sum(term.rarity for term in self.terms(name))
         return min(rarity / self._rarity(min(5, self._size // 2 + 1)), 1.0)
 
-    def _term(self, forms: tuple[str, ...]) -> Term:
+    def _look_up(self, forms: tuple[str, ...]) -> Term:
         chunks, counts = self._edition.holders(forms)
         searched = self._searched[chunks]
         chunks, counts = chunks[searched], counts[searched]

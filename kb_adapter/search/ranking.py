@@ -12,6 +12,7 @@ from kb_adapter.index.keys import section_term
 from kb_adapter.passages import Method, Passage, Via, Why
 from kb_adapter.search.bm25 import BM25, Scores, Term, scores_of
 from kb_adapter.search.graph import Graph
+from kb_adapter.search.lookup import Lookup
 from kb_adapter.search.mentions import Mentions
 from kb_adapter.search.query import Query
 
@@ -41,6 +42,7 @@ class Searcher:
     def __init__(self, edition: Edition, recipe: Recipe) -> None:
         self.edition, self._recipe = edition, recipe
         self._bm25 = BM25(edition)
+        self.lookup = Lookup(edition, self._bm25)
         self._mentions = Mentions(edition, self._bm25)
         self._graph = Graph(edition, self._mentions, recipe.authority)
         self._alike = recipe.meaning_in(edition) if recipe.meaning_in else None

@@ -2,7 +2,7 @@
 
 import argparse
 
-from quco.cli.options import add_settings, settings_from
+from quco.cli.options import add_documents, add_settings, documents_from, settings_from
 from quco.cli.running import Commands
 
 
@@ -12,6 +12,7 @@ def add_command(commands: Commands) -> None:
     parser.add_argument("question")
     parser.add_argument("--preset", choices=["default", "paper"], help="ours, or the published one")
     parser.add_argument("--json", action="store_true", help="print the answer as one JSON object")
+    add_documents(parser)
     add_settings(parser)
     parser.set_defaults(run=_ask)
 
@@ -21,10 +22,10 @@ def _ask(arguments: argparse.Namespace) -> int:
     from quco.generate.prompt import messages_of
     from quco.rag import QuCo
 
-    messages = messages_of(arguments.question)
+    messages, documents = messages_of(arguments.question), documents_from(arguments)
     rag = QuCo(preset=arguments.preset, **settings_from(arguments))
     if arguments.json:
-        print(rag.answer(messages).model_dump_json())
+        print(rag.answer(messages, documents=documents).model_dump_json())
     else:
-        AnswerView().show(rag.events(messages))
+        AnswerView().show(rag.events(messages, documents=documents))
     return 0

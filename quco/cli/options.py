@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any, get_args
 
 from kb_adapter.passages import Method
@@ -41,7 +42,11 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "timeout": {"metavar": "SECONDS", "help": "how long to wait for the server's next token"},
     },
     "checking": {
-        "extractor": {"metavar": "E", "help": "auto, rules, spacy[:MODEL] or model[:NAME]"},
+        "extractor": {"metavar": "E", "help": "rules, spacy[:MODEL] or model[:NAME]"},
+        "judge": {"metavar": "J", "help": "none, entailment[:MODEL] or model[:NAME]"},
+        "judge_timeout": {"metavar": "SECONDS", "help": "a later judge gives unknown"},
+        "risk_threshold": {"metavar": "P", "help": "lower catches more, with more false alarms"},
+        "risk_weights": {"metavar": "FILE", "help": "made by quco fit"},
         "relation_check": {
             "action": "store_true",
             "default": None,
@@ -109,3 +114,16 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
         name: getattr(arguments, name, None) for options in _GROUPS.values() for name in options
     }
     return {name: value for name, value in values.items() if value is not None}
+
+
+def add_documents(parser: argparse.ArgumentParser) -> None:
+    summary = "a text, Markdown or JSON file that is evidence for this call; repeatable"
+    parser.add_argument("--document", action="append", type=Path, metavar="FILE", help=summary)
+
+
+def documents_from(arguments: argparse.Namespace) -> list[dict[str, str]] | None:
+    from kb_adapter.files import read_text
+    from quco.evidence.documents import MAX_DOCUMENT_CHARS
+
+    paths = arguments.document or ()
+    return [{"text": read_text(p, MAX_DOCUMENT_CHARS), "url": str(p)} for p in paths] or None

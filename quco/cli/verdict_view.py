@@ -26,19 +26,23 @@ def show_report(report: Report) -> None:
         label = Text(sentence.status, colour or "dim")
         console.print(row(label, Text(printable(sentence.text), colour), width=11))
         for claim in sentence.claims:
-            console.print(row(MARKS[claim.status], explanation(claim), width=11))
+            console.print(
+                row(MARKS[claim.status], explanation(claim, len(sentence.claims) > 1), width=11)
+            )
     console.print(
         row(Text("total", "dim"), Text(", ".join(tally(report.sentences)), "dim"), width=11)
     )
 
 
-def explanation(claim: Claim) -> Text:
-    triple = " → ".join(filter(None, (claim.head, claim.relation, claim.tail)))
+def explanation(claim: Claim, is_part: bool = False) -> Text:
+    # A claim without a relation is the sentence itself, which stands just above.
+    parts = (claim.head, claim.relation, claim.tail) if claim.relation else ()
+    triple = " → ".join(filter(None, parts)) or (claim.statement if is_part else "")
     count = "" if claim.count is None else f" ({claim.count:,}× together)"
-    text = Text(one_line(f"{triple}: {claim.reason}{count}"), "dim")
+    text = Text(one_line(": ".join(filter(None, (triple, claim.reason))) + count), "dim")
     if claim.snippet:
         text.append(f"\n“{one_line(claim.snippet)}” ", "italic")
-        text.append(one_line(claim.source or ""), "cyan")
+        text.append(one_line(" › ".join(filter(None, (claim.source, claim.section)))), "cyan")
         text.append(rating(claim.source_confidence))
     return text
 

@@ -10,12 +10,11 @@ from statistics import fmean
 
 from kb_adapter import Passage
 from kb_adapter.words import contains, unqualified, words
+from quco.codes import Code
 from quco.extract import lexicon
 from quco.generate import Chunk
 from quco.grading.answers import answer_key, conclusion_of, gist_of
 from quco.results import Answer, Signals
-from quco.verify.chronology import DATED
-from quco.verify.inquiry import STATED
 from quco.verify.spellings import kind_of_value
 
 _ENDING_TOKENS = 8
@@ -57,15 +56,17 @@ def _logprobs_of(phrase: str, chunks: Sequence[Chunk]) -> list[float]:
 def _of_verdicts(answer: Answer) -> Signals:
     claims = [claim for sentence in answer.sentences for claim in sentence.claims]
     statuses = [sentence.status for sentence in (*answer.sentences, *answer.dropped)]
-    corrected = sum(c.reason.startswith(DATED) for s in answer.rejected for c in s.claims)
+    corrected = sum(c.code == Code.WRONG_ORDER for s in answer.rejected for c in s.claims)
     return {
         **{
             status: statuses.count(status) / max(len(statuses), 1)
             for status in ("supported", "unsupported", "unknown")
         },
         "ends_supported": statuses[-1:] == ["supported"],
-        "relations_read": fmean([claim.reason == STATED for claim in claims] or [0]),
-        "order_checked": any(claim.reason.startswith(DATED) for claim in claims),
+        "relations_read": fmean([claim.code == Code.STATED for claim in claims] or [0]),
+        "order_checked": any(
+            claim.code in (Code.RIGHT_ORDER, Code.WRONG_ORDER) for claim in claims
+        ),
         "repairs": math.log1p(len(answer.rejected) - corrected),
         "cut_short": answer.finish_reason != "stop",
     }

@@ -76,8 +76,13 @@ NAME_PARTICLES = _set(
 # Abbreviations that a name follows, and others that may also end a sentence.
 NAME_TITLES = _set("capt col dr fr gen gov hr lt mr mrs ms mt prof rev sen sgt st")
 ABBREVIATIONS = NAME_TITLES | _set(
-    """approx apr aug bros bzw ca cf co corp dec dept est etc feb fig ft inc jan jr jul jun ltd mar
-    no nov nr oct sep sept sr usw vol vs"""
+    """al approx apr aug bros bzw ca cf co corp dec dept est etc feb fig ft inc jan jr jul jun ltd
+    mar no nov nr oct sep sept sr usw vol vs"""
+)
+# These are abbreviations only before a word in lower case.
+SHORT_FORMS = _set(
+    """avg bspw esp evtl excl ggf hrs incl inkl lb lbs max min mins misc mo oz resp sec sog sq tbsp
+    temp tsp viz vgl yr yrs zzgl"""
 )
 
 MONTHS = """january february march april may june july august september october november

@@ -11,15 +11,15 @@ from quco.extract.extractor import Context, Triple
 from quco.extract.names import KnownNames
 from quco.extract.roles import CUES
 from quco.extract.sentences import split_sentences
-from quco.extract.statements import claims_in
 from quco.extract.token import Token
 from quco.extract.tokenizer import LIST_MARKER, plain_text, tokenize
+from quco.extract.triples import claims_in
 
 MAX_ENTITIES = 16
 _TURNS_REMEMBERED = 6
 _CARRIED_ENTITIES = 4
 
-_FINAL_ANSWER = re.compile(
+FINAL_ANSWER = re.compile(
     r"\b(?:the (?:final |correct )?answer is|die antwort (?:ist|lautet)|answer:|antwort:)", re.I
 )
 _COMPARISON = re.compile(
@@ -75,7 +75,7 @@ class RuleExtractor:
         text = plain_text(sentence)
         if text.startswith("#") or text.rstrip("\"'”’)").endswith(("?", "？")):
             return []
-        if marker := _FINAL_ANSWER.search(text):
+        if marker := FINAL_ANSWER.search(text):
             said = (token.text for token in self.tokens(text[marker.end() :]) if token.is_mention)
             reasons = self._candidates(text[: marker.start()].strip(), context)
             return reasons + references.answers(said, context)

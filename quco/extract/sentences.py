@@ -1,19 +1,28 @@
 """Cuts a stream of text into sentences, the same way however the stream is chunked."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from quco.extract import lexicon
+from quco.extract.tokenizer import LIST_MARKER
 
 MAX_SENTENCE_CHARS = 2000  # a longer one is cut at its next space, or hard at twice this
 
-_GAP = re.compile(r"(?<=\S)\s++(?=\S)|(?<=[。！？])(?=[^\s。！？」』）”])")
+_GAP = re.compile(r"(?<=\S)\s++(?=\S)|(?<=[。！？])(?=[^\s。！？」』）”])|(?<=</think>)(?=\S)")
 _PLAIN_WORDS = re.compile(r"(?:[\w,(-]++ (?=\S))++")
-_SENTENCE_END = re.compile(r"""([.!?…。！？])(?:["'”’“»«)\]*_]|\[\d{1,3}\])*$""")
+_SENTENCE_END = re.compile(
+    r"""([.!?…。！？])(?:["'”’“»«)\]*_]|\[\^?\d{1,3}\]|【[^【】]{1,30}】)*$"""
+)
 _DOTTED = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
 _NEXT_WORD = re.compile(r"\w{0,20}")
-_FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
-_TABLE_ROW = re.compile(r"\s*\|")
+_FENCE = re.compile(r"(?:> ?|[-*+] +|\d{1,3}[.)] +)*+(`{3,}+(?!.*`)|~{3,}+) *([\w+#-]*)")
+_BLOCK_START = re.compile(r"[-*+•] |[#>|<]|```|~~~|\*\*|[-=*_]{3}|\d{1,3}[.)]\s")
+_LOOKAHEAD = 5  # characters that tell whether a line starts a block
+_LABEL = re.compile(r"[^:\n]{1,40}:\W")
+_SENTENCE_LINE = re.compile(r"[A-Z][^\W_]*,?(?: [^\s=;{}<>]+){3,}[.!]")
+_PROSE_LANGUAGES = frozenset({"markdown", "md", "text", "txt", "plaintext"})
 _LEADING_MARKS = "\"'“‘„([*_"
 
 
@@ -24,20 +33,35 @@ class Piece:
     before: str
     text: str
     after: str = ""
-    prose: bool = True  # False in a code fence or a <think> block
+    kind: Literal["prose", "code", "fence", "thought"] = "prose"
+    language: str = ""  # of the fenced block that it stands in
+
+    @property
+    def prose(self) -> bool:
+        return self.kind == "prose"
 
     def __str__(self) -> str:
         return self.before + self.text + self.after
 
 
+class _Fence(NamedTuple):
+    marks: str
+    language: str
+    indent: int
+
+
 class SentenceCutter:
     """A sentence is given out once the start of the next shows that it has ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, continuing: Iterable[Piece] = ()) -> None:
         self._buffer = ""
         self._start = 0  # of the current piece
         self._word_start = 0  # the first character after the last gap that was judged
-        self._block_end = ""  # what closes the fence or <think> block we are in
+        self._fence: _Fence | None = None
+        self._is_thinking = self._has_begun = False
+        for piece in continuing:
+            self._piece(piece.before, piece.text)
+        self._has_begun = False  # a model may think again before it continues
 
     def feed(self, chunk: str) -> list[Piece]:
         self._buffer = self._buffer[self._start :] + chunk
@@ -77,18 +101,36 @@ class SentenceCutter:
         """Whether a sentence ends at this gap; None until enough of the next word is there."""
         word = self._buffer[self._word_start : gap.start()].lstrip()
         following = self._buffer[gap.end()]
-        if not gap[0] or gap.start() - self._start >= MAX_SENTENCE_CHARS:
+        if gap.start() - self._start >= MAX_SENTENCE_CHARS or word.endswith("</think>"):
             return True
         stop = _SENTENCE_END.search(word[-40:])
         if "\n" in gap[0]:
-            # Hard-wrapped prose goes on in lower case.
-            wrapped = following.islower() and gap[0].count("\n") == 1 and not stop
-            return not wrapped or not self._in_prose(gap.start())
-        if not stop or following.islower() or self._in_table_row():
-            return word.endswith("</think>")
-        if stop[0] != ".":
+            return bool(stop) or self._line_ends(word, gap, final)
+        if not gap[0]:
             return True
+        if not stop or self._keeps_to_its_line(gap.start()):
+            return False
+        if stop[0] != ".":
+            return not following.islower()
         return self._full_stop_ends(word[:-1], gap, final)
+
+    def _line_ends(self, word: str, gap: re.Match[str], final: bool) -> bool | None:
+        """False where prose is only hard-wrapped."""
+        line = self._buffer[self._start : gap.start()].lstrip()
+        is_single = gap[0].count("\n") == 1 and not gap[0].startswith("  ")
+        if not is_single or self._fence or self._keeps_to_its_line(gap.start()):
+            return True
+        if line.startswith("#") or not any(map(str.isalnum, line)):
+            return True
+        ahead = self._buffer[gap.end() : gap.end() + _LOOKAHEAD]
+        if ahead[0].islower():
+            return False
+        if len(ahead) < _LOOKAHEAD and not (final or ahead[0].isalpha()):
+            return None
+        goes_on = word in lexicon.FUNCTION_WORDS or word.endswith(",")
+        if _BLOCK_START.match(ahead):
+            return not (goes_on and ahead.startswith("**"))
+        return not goes_on and (word.endswith((":", "**", ">")) or bool(_LABEL.match(line)))
 
     def _full_stop_ends(self, word: str, gap: re.Match[str], final: bool) -> bool | None:
         stem = word.lstrip(_LEADING_MARKS).lower()
@@ -99,7 +141,10 @@ class SentenceCutter:
             "#> \t\r\n"
         ):
             return False  # the number of a list item
-        if not (ordinal or stem in lexicon.ABBREVIATIONS or _DOTTED.fullmatch(stem)):
+        is_short_form = ordinal or stem in lexicon.ABBREVIATIONS or _DOTTED.fullmatch(stem)
+        if self._buffer[gap.end()].islower():  # as a product's name may be
+            return not (is_short_form or stem.endswith(".") or stem in lexicon.SHORT_FORMS)
+        if not is_short_form:
             return True
         following = _NEXT_WORD.match(self._buffer, gap.end())
         assert following
@@ -110,26 +155,46 @@ class SentenceCutter:
             return next_word not in (*lexicon.GERMAN_MONTHS, "jahrhundert")
         return len(next_word) > 1 and next_word in lexicon.FUNCTION_WORDS
 
-    def _in_table_row(self) -> bool:
-        return bool(_TABLE_ROW.match(self._buffer, self._start))
-
-    def _in_prose(self, end: int) -> bool:
+    def _keeps_to_its_line(self, end: int) -> bool:
         text = self._buffer[self._start : end].lstrip()
-        return not (self._block_end or _FENCE.match(text) or text.startswith(("#", "|", "<think>")))
+        in_code = self._fence and self._fence.language not in _PROSE_LANGUAGES
+        return bool(in_code or text.startswith("|") or " | " in text or _FENCE.match(text))
 
     def _take(self, end: int) -> Piece:
         raw, self._start = self._buffer[self._start : end], end
         text = raw.strip()
         before = raw[: raw.index(text)] if text else raw
-        prose = not self._block_end
-        if prose and (fence := _FENCE.match(text)):
-            self._block_end, prose = fence[0], False
-        else:
-            if prose and text.startswith("<think>"):
-                self._block_end, prose = "</think>", False
-            if text.endswith(self._block_end):
-                self._block_end = ""
-        return Piece(before, text, raw[len(before) + len(text) :], prose)
+        return self._piece(before, text, raw[len(before) + len(text) :])
+
+    def _piece(self, before: str, text: str, after: str = "") -> Piece:
+        # Only an opening thought is one: a stray tag must not hide the rest from the check.
+        opens_thought = not self._has_begun and text.startswith("<think>")
+        self._has_begun |= bool(text)
+        if self._is_thinking or opens_thought:
+            self._is_thinking = not text.endswith("</think>")
+            return Piece(before, text, after, "thought")
+        indent = len(before) - before.rfind("\n") - 1
+        fence = self._fence
+        if fence and text.endswith(fence.marks):
+            self._fence = None
+            is_bare = not text.strip("`~> ")
+            return Piece(before, text, after, "fence" if is_bare else "code", fence.language)
+        if fence and not _is_left_open(fence, before, text, indent):
+            is_prose = fence.language in _PROSE_LANGUAGES and " " in text and text[0] not in "$~/"
+            return Piece(before, text, after, "prose" if is_prose else "code", fence.language)
+        if opening := _FENCE.match(text):
+            self._fence = _Fence(opening[1], opening[2].lower(), indent + opening.start(1))
+            return Piece(before, text, after, "fence", self._fence.language)
+        return Piece(before, text, after)
+
+
+def _is_left_open(fence: _Fence, before: str, text: str, indent: int) -> bool:
+    """Whether this line is prose after a fence that nobody closed."""
+    if indent or "\n" not in before:
+        return False
+    if fence.indent and LIST_MARKER.match(text):
+        return True
+    return before.count("\n") > 1 and bool(_SENTENCE_LINE.fullmatch(text))
 
 
 def split_sentences(text: str) -> list[Piece]:

@@ -1,210 +1,255 @@
-"""The claims of one declarative sentence, by rules over its clauses."""
+"""Turns each sentence of an answer into what it would say if it stood alone."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from quco.extract import lexicon, references
-from quco.extract.clauses import Clause, clauses_of, is_verb
-from quco.extract.extractor import Context, Triple
-from quco.extract.references import Subject
-from quco.extract.roles import CUES, meaning_of
-from quco.extract.token import Token
+from kb_adapter.words import words
+from quco.extract import lexicon
+from quco.extract.remarks import admits_no_answer, asserted_in, plain
+from quco.extract.rules import FINAL_ANSWER
+from quco.extract.sentences import Piece
+from quco.extract.wording import Value, Wording, is_within
+from quco.lazy import lazy
 
-_CLASSIFIERS = frozenset({"film", "movie", "song", "book", "album", "novel", "series", "lied"})
-_NOT_IN_A_RELATION = lexicon.ARTICLES | lexicon.CONJUNCTIONS | {"not", "never"}
-_SUPPOSED = lexicon.CONDITIONS | lexicon.SPEAKERS | lexicon.OPINIONS
-_DENIALS = frozenset({"not", "never"})
-_MAKING = frozenset({"composed", "written", "scored"})
-_WORDS_IN_AN_ANSWER = 3  # besides its names; more are a sentence whose verb was missed
-_DASHES = frozenset("-–—")
-
-
-def claims_in(tokens: Sequence[Token], context: Context) -> list[Triple]:
-    found: list[Triple] = []
-    subject = None
-    for clause in clauses_of(_with_life_spans(tokens)):
-        so_far = replace(context, earlier=(*context.earlier, *found)) if found else context
-        if not _asserts(clause):
-            continue
-        if not clause.predicate:
-            found += _fragment(clause.subject, so_far)
-            continue
-        subjects, side_claims = _subjects(clause, so_far, subject)
-        found += side_claims
-        for subject in subjects:
-            found += _predicated(subject, clause.predicate)
-    return found
-
-
-def _with_life_spans(tokens: Sequence[Token]) -> list[Token]:
-    """Spells out "(1867, Warsaw – 1934)" as born and died."""
-    spelled: list[Token] = []
-    opened = None  # where a bracket opens that has had no dash yet
-    for index, token in enumerate(tokens):
-        if token.word == "(":
-            opened = len(spelled) + 1
-        elif token.word == ")":
-            opened = None
-        elif token.word in _DASHES and opened is not None:
-            dates = [i for i in range(opened, len(spelled)) if spelled[i].kind == "value"]
-            if dates and any(later.kind == "value" for later in tokens[index + 1 : index + 5]):
-                place_first = dates[0] - 2 >= opened and spelled[dates[0] - 1].word == ","
-                spelled.insert(dates[0] - 2 * place_first, Token("born", "word", "born"))
-                token, opened = Token("died", "word", "died"), None
-        spelled.append(token)
-    return spelled
+_MARKER = re.compile(r"(?:> ?)*+(?:(?P<bullet>[-*+•]|\d{1,3}[.)])(?:\s+|\Z)(?:\[[ xX]\] )?)?")
+_HEADING = re.compile(r"(#{1,6}) +(.*)|(\*\*|__)(?!.*[.!]\3\Z)((?:(?!\3).){1,80})\3:?\Z", re.S)
+_LABEL = re.compile(r"((?:`[^`]{1,80}`|[^`:.!?,]){1,60}?)(?::| [—–-]) (?=\S)")
+_NO_LABEL = re.compile(
+    r"(?:note|tip|warning|caution|important|summary|example|hint|caveat|tl;dr|(?:short |final )?answer|nb"
+    r"|(?:step|option|method) \d+)",
+    re.I,
+)
+_REFERENCES = re.compile(r"(?:sources?|references?|see also|citations?|quellen?)\b:?\Z", re.I)
+_RULE = re.compile(r"[\s|:=*_-]*")
+_CELL_END = re.compile(r"(?<!\\)\|")
+_PRONOUN = re.compile(
+    r"(?:(it|they|he|she)(?![\w-])(?!(?: is|['’]s) \w+ (?:to|that)\b)|(its|their|his|her)\b)", re.I
+)
+_ITEM = r"(?:`[^`]+`|[A-Z\d$€£][\w.%'’-]*(?<!\.)(?: [A-Z][\w'’-]*)*)"
+_LIST = re.compile(rf"{_ITEM}(?:, {_ITEM}){{0,8}},? and {_ITEM}")
+_ANNOUNCES = re.compile(r"\b(?:follow\w*|these|steps|like (?:this|so)|below|example|here)\b", re.I)
+_ADVERBIAL = re.compile(r"\b(?:in|on|at|with|for|to|from|it) `?\Z", re.I)
+_FEW_WORDS = 3
+_MAX_LABEL_WORDS = 6
+_MAX_LEAD_IN_TERMS = 4
+_MAX_DEPTH = 8
 
 
-def _asserts(clause: Clause) -> bool:
-    """False for what is supposed, felt, said about the speaker, or denied in a vague way."""
-    words = [token.word for token in (*clause.subject, *clause.predicate)]
-    if words[:2] == ["no", ","]:
-        del words[:2]
-    if "best" in words and not {"known", "remembered"} & set(words):
-        return False
-    return _SUPPOSED.isdisjoint(words) and (lexicon.NEGATIONS - _DENIALS).isdisjoint(words)
+@dataclass(frozen=True)
+class Statement:
+    """What one sentence, table cell or line of code says."""
 
+    said: str  # its own words, without markup and citations
+    about: tuple[str, ...] = ()  # its heading, lead, label, row and column; the outermost first
+    subject: str = ""  # what its opening pronoun stands for
+    kind: Literal["prose", "item", "cell", "code"] = "prose"
+    language: str = ""  # of a code block
+    prefix: str = ""  # its list marker and label
 
-def _subjects(
-    clause: Clause, context: Context, previous: Subject | None
-) -> tuple[list[Subject], list[Triple]]:
-    """Whom the clause is about, and what its subject says of them on the side."""
-    opening, tokens = _without_opening(clause.subject)
-    named = [index for index, token in enumerate(tokens) if token.kind == "name"]
-    # In "the American director Ada Lee", the name that counts is the last before any aside.
-    while len(named) > 1 and all(t.is_content or t.is_mention for t in tokens[named[0] : named[1]]):
-        del named[0]
-    names_holder = _names_holder(clause.predicate)
-    if not named:
-        words = [token.word for token in tokens if token.kind == "word"]
-        subject = (
-            references.unnamed(words[0], _nouns(tokens), context, names_holder)
-            if words
-            else previous
-        )
-        return ([subject], [*_predicated(subject, opening)]) if subject else ([], [])
+    @property
+    def line(self) -> str:
+        """For an extractor."""
+        return self.prefix + self.said
 
-    first, before, after = tokens[named[0]].text, tokens[: named[0]], tokens[named[0] + 1 :]
-    links = {token.word for token in before}
-    if after and after[0].word == "'s":
-        nouns = _nouns([*before, *after[: named[1] - named[0] if named[1:] else None]])
-    elif links & {"that", *lexicon.RELATIVES} and (done := meaning_of(_nouns(before))).inverse:
-        nouns = min(done.roles, default="")  # "the man who directed X" is its director
-    elif links & lexicon.PREPOSITIONS or links & lexicon.RELATIVES:
-        nouns = _nouns(before)
-    else:
-        nouns = ""
-    if nouns and len(named) > 1 and tokens[named[-1] - 1].word not in lexicon.PREPOSITIONS | {"("}:
-        holder = Subject(tokens[named[-1]].text)  # "the director of X, Y, was born"
-        return [holder], [Triple(first, f"{nouns} is", holder.head)]
-    if nouns:
-        return [references.described(first, nouns, context, names_holder)], []
-    if after and after[0].word == "and":
-        return [Subject(tokens[index].text) for index in named], []
-    subject = Subject(first)
-    return [subject], [*_predicated(subject, opening), *_predicated(subject, after)]
+    @lazy
+    def text(self) -> str:
+        """As it would stand alone."""
+        return self.under(self.about)
 
+    def under(self, headings: Sequence[str]) -> str:
+        said = self.said
+        if self.subject and (pronoun := _PRONOUN.match(said)):
+            rest = re.sub(r"\A['’]s\b", " is", re.sub(r"\A['’]re\b", " are", said[pronoun.end() :]))
+            said = self.subject + "'s" * bool(pronoun[2]) + rest
+        return ": ".join(filter(None, (", ".join(headings), said)))
 
-def _nouns(tokens: Sequence[Token]) -> str:
-    return " ".join(t.word for t in tokens if t.is_content and t.word not in _CLASSIFIERS)
-
-
-def _names_holder(predicate: Sequence[Token]) -> bool:
-    """Whether the predicate is "is Y", or says in other words who has the subject's role."""
-    for token in predicate:
-        if token.is_mention:
+    @lazy
+    def is_answer(self) -> bool:
+        """Whether it means nothing without the question, as "In Porto." does."""
+        if FINAL_ANSWER.search(self.line):
             return True
-        if token.word in CUES or token.word in ("from", "in", "on", "at"):
-            return token.word in _MAKING  # "the music of X was composed by Y"
-    return False
+        wording = self.wording
+        values: list[Value] = [
+            *wording.names,
+            *wording.quantities,
+            *wording.identifiers,
+            *wording.code,
+        ]
+        if self.kind != "prose" or any(" " in code.text for code in wording.code):
+            return False
+        if wording.language == "german":
+            return len(wording.terms) <= _FEW_WORDS and self.said[0].isupper()
+        others = len(self.said.split()) - sum(len(value.text.split()) for value in values)
+        return others <= _FEW_WORDS and all(is_within(term.start, values) for term in wording.terms)
+
+    @lazy
+    def wording(self) -> Wording:
+        return Wording(self.said)
+
+    @lazy
+    def context(self) -> Wording:
+        return Wording("; ".join(filter(None, (*self.about, self.subject))), self.wording.language)
 
 
-def _without_opening(tokens: Sequence[Token]) -> tuple[Sequence[Token], Sequence[Token]]:
-    """Splits "Born in Oslo, Ada" at the comma; "According to X," is left out."""
-    while tokens and (tokens[0].word in lexicon.OPENERS | {"no"} or tokens[0].kind == "mark"):
-        tokens = tokens[1:]
-    if not tokens or not (tokens[0].word in lexicon.PREPOSITIONS or _is_participle(tokens[0])):
-        return [], tokens
-    depth, ends = 0, []
-    for index, token in enumerate(tokens[:-1]):
-        depth += (token.word == "(") - (token.word == ")")
-        if token.word == "," and not depth:
-            ends.append(index + 1)
-    if not ends and len(tokens) > 2 and tokens[1].kind == "value":  # "In 1901 Verdi"
-        ends = [2]
-    if not ends:
-        return [], tokens
-    attribution = tokens[0].word in ("according", "from", "as")
-    return [] if attribution else tokens[: ends[-1]], tokens[ends[-1] :]
+@dataclass(frozen=True)
+class Outline:
+    """Where in an answer the next sentence stands."""
 
+    subject: str = ""  # for which a pronoun would stand
+    headings: tuple[tuple[int, str], ...] = ()  # with their levels
+    leads: tuple[tuple[int, str], ...] = ()  # the lines that open the lists, with their indents
+    label: str = ""  # of the current line
+    last: tuple[int, str] = (-1, "")  # the latest sentence, with the indent of its item
+    header: tuple[str, ...] = ()  # of the current table
+    is_unanswered: bool = False  # whether the reply has said that its sources have no answer
 
-def _is_participle(token: Token) -> bool:
-    return is_verb([token], 0) or token.word.endswith("ing")
-
-
-def _predicated(subject: Subject, tokens: Sequence[Token]) -> Iterator[Triple]:
-    """One claim for each name or value; the words before it are the relation."""
-    relation: list[str] = []
-    since: list[Token] = []
-    negated = any_tail = False
-    for index, token in enumerate(tokens):
-        if token.word in _DENIALS or token.word.endswith("n't"):
-            negated = not any(
-                following.word == "only" for following in tokens[index + 1 : index + 2]
+    def read(self, piece: Piece) -> tuple[list[Statement], "Outline"]:
+        """The statements of the next piece, and the outline after it."""
+        if piece.kind == "code":
+            code = Statement(piece.text, kind="code", language=piece.language)
+            return [code], self
+        marker = _MARKER.match(piece.text)
+        assert marker
+        text = piece.text[marker.end() :]
+        if not piece.prose or _RULE.fullmatch(text):
+            return [], self
+        if text.startswith("|") or " | " in re.sub("`[^`]*`", "", text):
+            in_table = self.header and piece.before.count("\n") < 2
+            if in_table or text.startswith("|") or not text.endswith("."):
+                return self._row(text) if in_table else ([], replace(self, header=_cells(text)))
+        if (heading := _HEADING.match(text)) and (heading[1] or not marker["bullet"]):
+            level, title = (
+                len(heading[1] or "#" * 7),
+                plain(heading[2] or heading[4] or "").strip(":# "),
             )
-        elif token.word == "but":
-            negated = False
-        if not token.is_mention:
-            since.append(token)
-            continue
-        relation, since, any_tail = _relation(relation, since), [], True
-        yield subject.claim(" ".join(relation), token.text, negated)
-    if not any_tail and (cause := _cause(subject, since)):
-        yield subject.claim(*cause, negated)
+            above = tuple(entry for entry in self.headings if entry[0] < level)
+            return [], Outline(_name_in(title) or self.subject, (*above, (level, title)))
+        return self._moved_to(piece.before, marker["bullet"])._sentence(plain(text))
 
+    def _moved_to(self, before: str, bullet: str | None) -> "Outline":
+        if "\n" not in before and not bullet:
+            return self
+        indent, (last_indent, last) = len(before.rpartition("\n")[2]), self.last
+        leads = tuple(lead for lead in self.leads if lead[0] < indent or (not bullet and indent))
+        if not (bullet or indent):
+            return replace(self, leads=(), label="", last=(-1, ""), header=())
+        if bullet and last_indent < indent and (last_indent >= 0 or last.endswith(":")):
+            leads = (*leads, (last_indent, last.rstrip(":")))[-_MAX_DEPTH:]
+        return replace(self, leads=leads, label="", last=(indent, ""), header=())
 
-def _relation(previous: list[str], since: Sequence[Token]) -> list[str]:
-    kept = [t for t in since if t.kind == "word" and t.text and t.word not in _NOT_IN_A_RELATION]
-    kept = [token for token in kept if token.word not in lexicon.AUXILIARIES] or kept
-    words = [token.text.lower() for token in kept]
-    if all(token.word in lexicon.PREPOSITIONS for token in kept):  # "born on DATE in PLACE"
-        stem = (
-            previous[:-1]
-            if words and previous and previous[-1] in lexicon.PREPOSITIONS
-            else previous
+    def _sentence(self, text: str) -> tuple[list[Statement], "Outline"]:
+        label, indent = self.label, self.last[0]
+        said = asserted_in(text, self.is_unanswered)
+        found = None if self.last[1] else _LABEL.match(said)
+        if found and _is_label(found[1]):
+            label = "" if _NO_LABEL.fullmatch(found[1]) else found[1]
+            said = said if _has_values(Wording(label)) else asserted_in(said[found.end() :])
+        around = [*(title for _, title in self.headings[-2:]), *(lead for _, lead in self.leads)]
+        if any(map(_REFERENCES.match, (*around[-1:], label))):
+            said = said if len(said.split()) > _MAX_LABEL_WORDS and said.endswith(".") else ""
+        about = tuple(filter(None, (*around, "" if said.startswith(label) else label)))
+        holder = _name_in(label) or self.subject
+        pronoun = _PRONOUN.match(said)
+        prefix = "- " * (indent >= 0 and not self.last[1]) + f"{label}: " * bool(
+            found and label in about
         )
-        return stem + words
-    # In "directed by French filmmaker X", the last name was only an adjective.
-    if previous and since[0].is_content and not _is_participle(since[0]) and since[-1].is_content:
-        return previous + [word for word in words if word not in CUES]
-    return words
+        kind: Literal["prose", "item"] = "prose" if indent < 0 else "item"
+        whole = Statement(said, about, holder if pronoun else "", kind, prefix=prefix)
+        told = whole.wording if said else Wording(text.partition(" ")[0] + " ")
+        subject = holder if pronoun else _subject_of(told, holder, keeps=indent >= 0)
+        lead = said if said or not text.endswith(":") else ":"
+        after = replace(self, subject=subject, label=label, last=(indent, lead or " "))
+        if said != text and admits_no_answer(text):
+            after = replace(after, is_unanswered=True)
+        if not said or _is_lead_in(whole):
+            return [], after
+        return [replace(whole, said=part) for part in _respectively(said)] or [whole], after
+
+    def _row(self, row: str) -> tuple[list[Statement], "Outline"]:
+        cells = _cells(row)
+        key = next((n for n, cell in enumerate(cells) if any(map(str.isalpha, cell))), 0)
+        around = tuple(title for _, title in self.headings[-1:])
+        statements = [
+            Statement(
+                cell, (*around, *filter(None, (cells[key], *self.header[n : n + 1]))), kind="cell"
+            )
+            for n, cell in enumerate(cells)
+            if n > key and not _RULE.fullmatch(cell.replace("—", "").replace("–", ""))
+        ]
+        if not statements or _has_values(Wording(cells[key])):
+            statements.insert(0, Statement(cells[key], around, kind="cell"))
+        return [statement for statement in statements if statement.said], self
 
 
-def _cause(subject: Subject, tokens: Sequence[Token]) -> tuple[str, str] | None:
-    """A common noun is a tail only where it is the whole point: "died of a stroke"."""
-    words = [token.word for token in tokens if token.kind == "word"]
-    nouns = [token.text for token in tokens[1:] if token.is_content]
-    if "cause" in subject.role and nouns:
-        return "is", " ".join(nouns)
-    if words[:1] == ["died"] and words[1:2] in (["of"], ["from"]) and nouns:
-        return "died of", " ".join(nouns)
-    return None
+def subject_asked_about(question: str, earlier: list[tuple[str, str]]) -> str:
+    """`earlier` has each turn's role and text. A follow-up goes back to the latest subject."""
+    if own := _subject_of(Wording(plain(question[-2000:])), "", anywhere=True):
+        return own
+    # "She" is mostly someone whom the reply has named, and "it" what was asked about.
+    is_person = not lexicon.PERSON_PRONOUNS.isdisjoint(words(question[-2000:]))
+    for start in range(len(earlier), max(len(earlier) - 6, 0), -2):
+        exchange = earlier[max(start - 2, 0) : start]
+        for _, text in sorted(exchange, key=lambda turn: (turn[0] == "user") == is_person):
+            if subject := _subject_of(Wording(plain(text[:2000])), "", anywhere=True):
+                return subject
+    return ""
 
 
-def _fragment(tokens: Sequence[Token], context: Context) -> list[Triple]:
-    """Without a verb: "Build Cache: Team Nord", "Owner: Team Nord", or a bare answer."""
-    mentions = [index for index, token in enumerate(tokens) if token.is_mention]
-    if len(tokens) > 2 and tokens[1].word == ":" and tokens[0].text.lower() in CUES:
-        subject = references.unnamed("its", tokens[0].text.lower(), context, names_holder=True)
-        return list(_predicated(subject, tokens[2:])) if subject else []
-    if len(mentions) > 1 and tokens[mentions[0] + 1].word not in (",", "and", "or"):
-        return list(_predicated(Subject(tokens[mentions[0]].text), tokens[mentions[0] + 1 :]))
-    if any(token.word in ("!", ":") for token in tokens[-1:]) or _DENIALS & {
-        t.word for t in tokens
-    }:
-        return []
-    if all(token.text.lower() in lexicon.REMARKS for token in tokens if token.is_mention):
-        return []
-    if not context.question or sum(token.is_content for token in tokens) > _WORDS_IN_AN_ANSWER:
-        return []
-    return references.answers((tokens[index].text for index in mentions), context)
+def _subject_of(
+    wording: Wording, otherwise: str, keeps: bool = False, anywhere: bool = False
+) -> str:
+    """The first thing that it names, if that comes early enough to be its subject."""
+    named = [(name.start, name.text) for name in wording.proper_names]
+    named += [(code.start, f"`{code.text}`") for code in wording.code]
+    start, name = min(
+        (n for n in named if not _ADVERBIAL.search(wording.text, 0, n[0])), default=(0, "")
+    )
+    terms_before = sum(term.start < start for term in wording.terms)
+    if name and (anywhere or terms_before == 0 or (name[0] == "`" and terms_before < 3)):
+        return name
+    opens_with_noun = wording.text.lower().startswith(("the ", "a ", "an "))
+    return "" if opens_with_noun and not keeps else otherwise
+
+
+def _name_in(title: str) -> str:
+    """A heading or label that is one name is the subject of what follows."""
+    wording = Wording(title)
+    is_name = any(name.text == title for name in wording.proper_names)
+    return (
+        title if is_name or (wording.code and len(wording.code[0].text) + 2 == len(title)) else ""
+    )
+
+
+def _is_label(text: str) -> bool:
+    said = re.sub("`[^`]*`", "x", text).lower().split()
+    return 0 < len(said) <= _MAX_LABEL_WORDS and lexicon.COPULAS.isdisjoint(said[-1:])
+
+
+def _has_values(wording: Wording) -> bool:
+    numbers = (quantity for quantity in wording.quantities if not quantity.is_in_words)
+    return bool(wording.code or wording.identifiers or any(numbers))
+
+
+def _is_lead_in(statement: Statement) -> bool:
+    if not statement.said.endswith(":") or _has_values(wording := statement.wording):
+        return False
+    return len(wording.terms) <= _MAX_LEAD_IN_TERMS * (2 if _ANNOUNCES.search(wording.text) else 1)
+
+
+def _cells(row: str) -> tuple[str, ...]:
+    inner = row.strip().removeprefix("|").removesuffix("|")
+    return tuple(plain(cell.replace("\\|", "|")) for cell in _CELL_END.split(inner))
+
+
+def _respectively(said: str) -> Iterator[str]:
+    """ "A and B are in X and Y, respectively" says that A is in X, and that B is in Y."""
+    text, marks = re.subn(r",? respectively,?", "", said)
+    lists = list(_LIST.finditer(text)) if marks else []
+    if len(lists) == 2:
+        first, second = lists
+        heads, tails = (re.split(r",? and |, ", found[0]) for found in lists)
+        for head, tail in zip(heads, tails, strict=True) if len(heads) == len(tails) else ():
+            between = text[first.end() : second.start()]
+            yield f"{text[: first.start()]}{head}{between}{tail}{text[second.end() :]}"

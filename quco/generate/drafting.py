@@ -48,7 +48,7 @@ class Drafter:
         # Some servers echo the prefix, and a model that is asked to continue may repeat it.
         echoes = {piece.text for piece in kept}
         at_start = bool(kept)
-        with closing(self._pieces(request)) as pieces:
+        with closing(self._pieces(request, kept)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Aside) or not at_start:
                     yield piece
@@ -56,8 +56,8 @@ class Drafter:
                     yield replace(piece, before=piece.before or separator)
                     at_start = False
 
-    def _pieces(self, request: Request) -> Generator[Piece | Aside]:
-        cutter = SentenceCutter()
+    def _pieces(self, request: Request, kept: Sequence[Piece]) -> Generator[Piece | Aside]:
+        cutter = SentenceCutter(kept)
         self.at_end = False
         with closing(self._chunks(request)) as chunks:
             for chunk in chunks:

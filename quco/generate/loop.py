@@ -10,6 +10,7 @@ from kb_adapter import Passage, Retriever
 from kb_adapter.errors import Outage
 from kb_adapter.plugins import usable_passages
 from quco.concurrency import Cancellation
+from quco.evidence.sources import Documents
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Drafter
 from quco.generate.events import (
@@ -28,7 +29,9 @@ from quco.generate.models.model import Model
 from quco.generate.policy import Policy, Review, Search, Turn
 from quco.generate.prompt import Message, text_of
 from quco.results import Answer, Retrieval, Sentence
-from quco.settings import Settings
+from quco.verify.checker import AnswerCheck, Checker
+from quco.verify.conversation import Conversation
+from quco.verify.findings import Finding
 
 log = logging.getLogger(__name__)
 
@@ -42,19 +45,38 @@ class Loop:
     model: Model
     policy: Policy
     retriever: Retriever | None
-    settings: Settings
+    checker: Checker
 
-    def run(self, messages: Sequence[Message], cancellation: Cancellation) -> Generator[Event]:
-        return _Run(self, messages, cancellation).events()
+    def run(
+        self,
+        messages: Sequence[Message],
+        cancellation: Cancellation,
+        documents: Documents | None = None,
+    ) -> Generator[Event]:
+        return _Run(self, messages, cancellation, documents).events()
 
 
 class _Run:
-    def __init__(self, loop: Loop, messages: Sequence[Message], cancellation: Cancellation) -> None:
-        self._loop, self._settings, self._messages = loop, loop.settings, messages
-        self._drafter = Drafter(loop.model, loop.settings, cancellation)
-        spoken = (message for message in messages[:-1] if message["role"] in ("user", "assistant"))
-        told = (text_of(message) for message in messages if message["role"] != "assistant")
-        self._turn = Turn(text_of(messages[-1]), tuple(map(text_of, spoken)), tuple(told))
+    def __init__(
+        self,
+        loop: Loop,
+        messages: Sequence[Message],
+        cancellation: Cancellation,
+        documents: Documents | None,
+    ) -> None:
+        self._loop, self._settings, self._messages = loop, loop.checker.settings, messages
+        self._drafter = Drafter(loop.model, self._settings, cancellation)
+        said = Conversation(text_of(messages[-1]), messages[:-1])
+        self._check = AnswerCheck(loop.checker, said, documents)
+        self._turn = Turn(
+            said.question, said.history, said.told, count=self._check.entities, check=self._verdict
+        )
+        self._retrievers: list[Retriever] = [
+            r for r in (documents, loop.retriever) if r is not None
+        ]
+        self._given = documents.to_show(said.told, self._settings.max_passages) if documents else []
+        self._piece = Piece("", "")  # the one that is being reviewed
+        self._owed = ""  # a hedge that waits for the end of a code block
         self._kept: list[Piece] = []  # the model's own words, without hedges
         self._separator = " "
         self._vacated: str | None = None
@@ -81,7 +103,7 @@ class _Run:
     def _write(self) -> Generator[Event, None, Search | None]:
         """Release sentences until the model is done, or must start again after a search."""
         drafts = self._drafter.continuation(
-            self._messages, self._quoted, self._kept, self._separator
+            self._messages, distinct(self._quoted + self._given), self._kept, self._separator
         )
         with closing(drafts) as pieces:
             for piece in pieces:
@@ -94,7 +116,7 @@ class _Run:
                     yield from self._correct(piece, sentence, *review.correction)
                     is_over = self._drafter.at_end or self._drafter.tokens_left <= 0
                     return None if is_over else _SAME_PASSAGES
-                can_restart = self._loop.retriever is not None and self._drafter.tokens_left > 0
+                can_restart = self._retrievers and self._drafter.tokens_left > 0
                 search = review.search if can_restart else None
                 if search and review.rewrite and self._can_repair():
                     self._rejected.append(sentence)
@@ -116,9 +138,16 @@ class _Run:
         yield self._settle(piece, self._sentence(piece, review))
 
     def _review(self, piece: Piece) -> Review:
-        if not (piece.prose and piece.text):
-            return Review()
-        return self._loop.policy.review(piece.text, self._turn)
+        self._piece, policy = piece, self._loop.policy
+        review = policy.review if piece.prose else None
+        if piece.kind == "code":
+            review = getattr(policy, "review_code", None)
+        return review(piece.text, self._turn) if review and piece.text else Review()
+
+    def _verdict(self, sentence: str) -> Review:
+        return _review_of(
+            self._check.finding_on(replace(self._piece, text=sentence), self._turn.passages)
+        )
 
     def _sentence(self, piece: Piece, review: Review) -> Sentence:
         start = self._length + len(self._space_before(piece))
@@ -128,6 +157,7 @@ class _Run:
             start=start,
             end=end,
             status=review.status,
+            risk=review.risk,
             claims=review.claims,
             source_confidence=source_confidence(piece.text, review, self._turn.passages)
             if piece.prose
@@ -145,12 +175,19 @@ class _Run:
         """Decide the fate of a sentence that will not be written again."""
         self._turn.sentences.append(sentence)
         self._turn.attempts.clear()
+        self._check.go_past(piece)
         self._separator = " "
-        if sentence.status == "unsupported" and self._settings.on_unsupported == "drop":
+        treatment = self._settings.on_unsupported if sentence.status == "unsupported" else "flag"
+        if treatment == "drop" and piece.prose:
             self._dropped.append(sentence)
             self._vacated = self._space_before(piece)
             return Dropped(sentence)
-        hedge = f" {note}" if (note := note_for(sentence, self._settings)) else ""
+        hedge = f" {note}" if piece.prose and (note := note_for(sentence, self._settings)) else ""
+        if piece.kind == "code" and treatment != "flag":  # a changed command might still be run
+            self._owed = self._settings.hedge
+        elif piece.kind == "fence" and self._owed:
+            indent = piece.before.rpartition("\n")[2]
+            hedge, self._owed = f"\n{indent}{self._owed}", ""
         released = Released(self._space_before(piece) + piece.text + hedge + piece.after, sentence)
         self._vacated = None
         self._kept.append(piece)
@@ -159,12 +196,12 @@ class _Run:
         return released
 
     def _retrieve(self, search: Search) -> Iterator[Retrieved]:
-        if self._loop.retriever is None or search is _SAME_PASSAGES:
+        if not self._retrievers or search is _SAME_PASSAGES:
             return
         turn, budget, earlier = self._turn, self._settings.max_passages, len(self._turn.retrievals)
         later = (follow_up(turn) for follow_up in [search.follow_up] if follow_up)
         for query in chain(search.queries[:budget], filter(None, later)):
-            passages = self._search(self._loop.retriever, query)
+            passages = tuple(merged(self._search(one, query) for one in self._retrievers))
             turn.retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
             yield Retrieved(turn.retrievals[-1])
         found = merged(retrieval.passages for retrieval in turn.retrievals[earlier:])
@@ -187,7 +224,7 @@ class _Run:
     def _answer(self) -> Answer:
         sentences = tuple(released.sentence for released in self._released)
         cited = {c.source for s in sentences for c in s.claims if c.status == "supported"}
-        retrieved = chain.from_iterable(retrieval.passages for retrieval in self._turn.retrievals)
+        retrieved = chain(*(found.passages for found in self._turn.retrievals), self._given)
         return Answer(
             text="".join(released.text for released in self._released),
             sentences=sentences,
@@ -199,3 +236,8 @@ class _Run:
             usage=self._drafter.usage,
             finish_reason=self._drafter.finish_reason,
         )
+
+
+def _review_of(finding: Finding) -> Review:
+    correction = finding.correction and (finding.correction[0], _review_of(finding.correction[1]))
+    return Review(finding.status, finding.claims, correction=correction, risk=finding.risk)

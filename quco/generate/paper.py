@@ -5,8 +5,7 @@ from statistics import fmean
 
 from kb_adapter.words import contains
 from quco.generate.policy import Opening, Review, Search, Turn
-from quco.results import Claim, Status
-from quco.verify.checker import Checker
+from quco.results import Claim
 
 REPAIR = "unsupported claim"
 
@@ -14,11 +13,11 @@ REPAIR = "unsupported claim"
 class PaperPolicy:
     """Retrieves if the question's entities are rare, and again if a claim lacks evidence."""
 
-    def __init__(self, checker: Checker, entity_threshold: int) -> None:
-        self._checker, self._entity_threshold = checker, entity_threshold
+    def __init__(self, entity_threshold: int) -> None:
+        self._entity_threshold = entity_threshold
 
     def start(self, turn: Turn) -> Opening:
-        entities = self._checker.entities(turn.question, turn.history)
+        entities = turn.count()
         counts = [entity.count for entity in entities if entity.count is not None]
         reason = self._reason_to_start_with_passages(counts)
         if reason is None:
@@ -29,16 +28,10 @@ class PaperPolicy:
         return Opening(entities, Search(tuple(queries), reason))
 
     def review(self, sentence: str, turn: Turn) -> Review:
-        status, claims = self._judge(sentence, turn)
-        failed = [claim for claim in claims if claim.status == "unsupported"]
+        review = turn.check(sentence)
+        failed = [claim for claim in review.claims if claim.status == "unsupported"]
         search = self._repair(sentence, failed, turn) if failed else None
-        return Review(status, claims, search, rewrite=True)
-
-    def _judge(self, sentence: str, turn: Turn) -> tuple[Status, tuple[Claim, ...]]:
-        topics = [entity.name for entity in turn.entities]
-        context = self._checker.context(turn.question, topics, turn.sentences)
-        checker = replace(self._checker, outage=turn.outage) if turn.outage else self._checker
-        return checker.judge(sentence, context, turn.passages)
+        return replace(review, search=search, rewrite=True)
 
     def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
         return "rare entities" if counts and fmean(counts) < self._entity_threshold else None

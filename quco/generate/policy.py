@@ -21,6 +21,10 @@ class Turn:
     sentences: list[Sentence] = field(default_factory=list)  # released or dropped
     attempts: list[Sentence] = field(default_factory=list)  # rejected drafts of the next sentence
     outage: str = ""  # why a retrieval failed, if one did
+    #: Counts the question's entities.
+    count: Callable[[], tuple[Entity, ...]] = tuple
+    #: Gives QuCo's verdict on the answer's next sentence.
+    check: "Callable[[str], Review]" = field(default=lambda sentence: Review("unknown"))
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Review:
     rewrite: bool = False
     #: The policy's own wording and its verdict, which take the sentence's place.
     correction: "tuple[str, Review] | None" = None
+    risk: float | None = None
 
 
 class Policy(Protocol):

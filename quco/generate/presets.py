@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kb_adapter import Passage
 from kb_adapter.words import contains, unqualified
+from quco.codes import Code
 from quco.extract.extractor import ANSWER
 from quco.extract.pairs import Side, sides_of
 from quco.generate.focus import (
@@ -17,15 +18,10 @@ from quco.generate.focus import (
 from quco.generate.merging import distinct, merged
 from quco.generate.paper import REPAIR, PaperPolicy
 from quco.generate.policy import Opening, Review, Search, Turn
-from quco.results import Claim, Entity, Status, worst
+from quco.results import Claim, Entity
 from quco.settings import Settings
-from quco.verify.checker import Checker
-from quco.verify.chronology import Ruling, ruling_on
-from quco.verify.conversation import in_view_of
-from quco.verify.evidence import passages_with
-from quco.verify.inquiry import NOWHERE_TOGETHER
+from quco.verify.counted import passages_with
 from quco.verify.spellings import kind_of_value
-from quco.verify.weighing import OFF_TOPIC, RESTS_ON_DOUBT
 
 _MAX_ATTEMPTS = 2
 _UNCUT = 2  # passages that speak of a rejected sentence
@@ -42,18 +38,9 @@ class DefaultPolicy(PaperPolicy):
         search = Search(queries, opening.search.reason, self._arranged, self._next_hop)
         return replace(opening, search=search)
 
-    def review(self, sentence: str, turn: Turn) -> Review:
-        if not (ruling := self._on_order(sentence, turn)):
-            return super().review(sentence, turn)
-        verdict = Review("supported", (ruling.supported,))
-        if not ruling.refuted:
-            return verdict
-        return Review("unsupported", (ruling.refuted,), correction=(ruling.correction, verdict))
-
-    def _judge(self, sentence: str, turn: Turn) -> tuple[Status, tuple[Claim, ...]]:
-        status, claims = super()._judge(sentence, turn)
-        claims = tuple(in_view_of(turn.told, claim) for claim in claims)
-        return (worst(claim.status for claim in claims) if claims else status), claims
+    def review_code(self, line: str, turn: Turn) -> Review:
+        """A model that is stopped inside a code block seldom finds its way back into it."""
+        return turn.check(line)
 
     def _reason_to_start_with_passages(self, counts: list[int]) -> str | None:
         # Without a count, nothing says that the model knows the subject.
@@ -72,12 +59,11 @@ class DefaultPolicy(PaperPolicy):
             query_for_the_rest(turn.question, self._opening_passages(turn)) if is_single else None
         )
 
-    def _on_order(self, sentence: str, turn: Turn) -> Ruling | None:
-        return ruling_on(sentence, turn.question, _pair(turn), turn.passages)
-
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Search | None:
         # The doubt behind a conclusion has had its repair already.
-        failed = [claim for claim in failed if claim.reason != RESTS_ON_DOUBT]
+        failed = [
+            claim for claim in failed if claim.code not in (Code.RESTS_ON_DOUBT, Code.WRONG_ORDER)
+        ]
         failed = [claim for claim in failed if not _is_bridged(claim, sentence, turn.passages)]
         insists = any(attempt.text == sentence for attempt in turn.attempts)
         if not failed or insists or len(turn.attempts) >= _MAX_ATTEMPTS:
@@ -121,9 +107,9 @@ class DefaultPolicy(PaperPolicy):
         return distinct(passage for passages in shown for passage in passages)[::-1]
 
 
-def preset_for(checker: Checker, settings: Settings) -> PaperPolicy:
+def preset_for(settings: Settings) -> PaperPolicy:
     preset = DefaultPolicy if settings.preset == "default" else PaperPolicy
-    return preset(checker, settings.entity_threshold)
+    return preset(settings.entity_threshold)
 
 
 def _sides(question: str, entities: Sequence[Entity]) -> tuple[Side, ...]:
@@ -139,7 +125,7 @@ def _is_bridged(claim: Claim, sentence: str, passages: Sequence[Passage]) -> boo
 
     Such a sentence joins two facts that the model has read, and mostly gets worse when rewritten.
     """
-    if claim.reason != NOWHERE_TOGETHER or kind_of_value(claim.tail) != "name":
+    if claim.code != Code.NEVER_TOGETHER or kind_of_value(claim.tail) != "name":
         return False
     names = {unqualified(passage.title) for passage in passages if passage.title}
     return any(
@@ -150,8 +136,10 @@ def _is_bridged(claim: Claim, sentence: str, passages: Sequence[Passage]) -> boo
 
 
 def _query(claim: Claim, turn: Turn) -> str:
-    if claim.relation == ANSWER or claim.reason == OFF_TOPIC:
+    if claim.relation == ANSWER or claim.code == Code.OFF_TOPIC:
         return turn.question
+    if not claim.relation:
+        return claim.statement
     return f"{_anchor(claim, turn)} {claim.relation}".strip()
 
 

@@ -8,7 +8,7 @@ from kb_adapter import Passage
 from kb_adapter.errors import QuCoError
 
 Message = Mapping[str, Any]
-Conversation = str | Sequence[Message]
+Question = str | Sequence[Message]
 
 MAX_QUESTION_CHARS = 1_000_000
 MAX_QUOTED_CHARS = 4000  # of one passage; a user's own retriever may return whole documents
@@ -20,13 +20,13 @@ _QUESTION_ABOVE = "Answer the question above."
 _MARKUP = re.compile(r"<(?=\s*/|[|｜]|\s*document|s>|\w+_of_turn)", re.IGNORECASE)
 
 
-def messages_of(conversation: Conversation) -> list[Message]:
+def messages_of(conversation: Question) -> list[Message]:
     messages: Sequence[Message] = (
         [{"role": "user", "content": conversation}]
         if isinstance(conversation, str)
         else conversation
     )
-    if not isinstance(messages, Sequence) or not all(map(_is_message, messages)):
+    if not isinstance(messages, Sequence) or not all(map(is_message, messages)):
         raise QuCoError("a question is text, or a list of messages with 'role' and 'content'")
     if not messages or messages[-1]["role"] != "user":
         raise QuCoError("the last message must be the user's")
@@ -91,7 +91,7 @@ def transcript(messages: Sequence[Message]) -> str:
     return "\n\n".join((*turns, "Assistant:"))
 
 
-def _is_message(message: object) -> bool:
+def is_message(message: object) -> bool:
     if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
         return False
     content = message.get("content")

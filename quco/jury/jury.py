@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from kb_adapter.errors import QuCoError
 from quco.concurrency import Cancellation, in_background
-from quco.generate.prompt import Conversation, Message, messages_of, text_of
+from quco.generate.prompt import Message, Question, messages_of, text_of
 from quco.grading.answers import answer_key, gist_of, is_right
 from quco.jury.beliefs import Ledger, Record, mass_above
 from quco.jury.juror import Juror
@@ -68,13 +68,13 @@ class Jury:
         self._ledger = Ledger(Path(beliefs).expanduser() if beliefs else None)
         self._ledger.records()  # finds a damaged file before the first question
 
-    def calibrate(self, questions: Iterable[tuple[Conversation, Known]]) -> list[Standing]:
+    def calibrate(self, questions: Iterable[tuple[Question, Known]]) -> list[Standing]:
         """Asks questions with known answers, and adds the outcomes to the records."""
         for question, known in questions:
             self.feedback(self.decide(question), known)
         return self.standings()
 
-    def decide(self, question: Conversation) -> Verdict:
+    def decide(self, question: Question) -> Verdict:
         return self._decide(messages_of(question), Cancellation())
 
     def feedback(self, verdict: Verdict, known: Known) -> None:

@@ -22,6 +22,8 @@ class _Options(BaseModel):
 
     check: bool = True
     trace: bool = False
+    documents: Any = None
+    risk_threshold: float | None = Field(None, gt=0, le=1)
     entity_threshold: int | None = Field(None, ge=0)
     cooccurrence_threshold: int | None = Field(None, ge=1)
     window: int | None = Field(None, ge=1, le=100_000)
@@ -38,6 +40,7 @@ class Wishes:
     check: bool
     trace: bool
     settings: Settings
+    documents: object = None
 
 
 def parsed(content: bytes) -> Json:
@@ -72,8 +75,10 @@ def take_wishes(body: Json, settings: Settings) -> Wishes:
         if first["type"] == "extra_forbidden":
             problem = f"a request may only set {', '.join(_Options.model_fields)}"
         raise ApiError(400, f"{name}: {problem}", param=name) from None
-    changes = options.model_dump(exclude={"check", "trace"}, exclude_none=True)
-    return Wishes(options.check, options.trace, settings.model_copy(update=changes))
+    changes = options.model_dump(exclude={"check", "trace", "documents"}, exclude_none=True)
+    return Wishes(
+        options.check, options.trace, settings.model_copy(update=changes), options.documents
+    )
 
 
 def encoded(value: object) -> bytes:

@@ -22,7 +22,13 @@ _OF_THE_BODY = {"content-length", "content-encoding", "transfer-encoding"}
 
 
 def wrap(
-    client: Client, *, kb: Any = None, corpus: Any = None, extractor: Any = None, **settings: Any
+    client: Client,
+    *,
+    kb: Any = None,
+    corpus: Any = None,
+    extractor: Any = None,
+    judge: Any = None,
+    **settings: Any,
 ) -> Client:
     """A copy of an `openai` client, sync or async, whose answers are checked and repaired.
 
@@ -34,8 +40,8 @@ def wrap(
     home = next((home for home in homes if home in ("httpx", "httpx2")), None)
     if not home or not hasattr(client, "with_options"):
         raise QuCoError("wrap takes an openai.OpenAI or openai.AsyncOpenAI client")
-    loaded = settings_for(kb, corpus, extractor, settings)
-    guard = build_guard(loaded, partial(open_model, None, loaded), kb, corpus, extractor)
+    loaded = settings_for(kb, corpus, extractor, judge, settings)
+    guard = build_guard(loaded, partial(open_model, None, loaded), kb, corpus, extractor, judge)
     http: Any = sys.modules[home]
     transport = _Transport(Gateway(guard, loaded), inner, http)
     kind = http.AsyncClient if isinstance(inner, http.AsyncClient) else http.Client

@@ -1,12 +1,14 @@
 """Turns one request into the steps of its reply, whatever carries the bytes on either side."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.words import encodable
 from quco.concurrency import Cancellation
+from quco.evidence.sources import Documents
 from quco.generate.models.continuing import continuation_of
 from quco.generate.models.replies import models_in
 from quco.generate.prompt import messages_of
@@ -22,6 +24,7 @@ from quco.proxy.relaying import as_it_is, labelled
 from quco.proxy.upstream import Upstream
 from quco.settings import Continuation, Settings
 from quco.streaming import Call, Send
+from quco.verify.conversation import Conversation
 
 MAX_CHECKED_CHARS = 1_000_000
 
@@ -103,19 +106,26 @@ class Gateway:
         continuation = partial(self._continuation, exchange)
         upstream = Upstream(dialect, call, exchange.send, continuation, settings.timeout)
         messages = messages_of(dialect.messages())
+        with _blaming("quco.documents"):
+            documents = Documents.of(wishes.documents)
         events = self.guard.run(
-            upstream, messages, settings, exchange.cancellation, can_be_asked=False
+            upstream, messages, settings, exchange.cancellation, documents, can_be_asked=False
         )
         yield from checked(events, upstream, wishes.trace, exchange.notes)
 
     def _check(self, body: Json, notes: Json) -> Steps:
-        settings = take_wishes(body, self.settings).settings
+        wishes = take_wishes(body, self.settings)
         text, question = body.get("text"), body.get("question") or ""
         if not (isinstance(text, str) and isinstance(question, str)):
             raise ApiError(400, "'text', and 'question' if it is given, must be text", param="text")
         if max(len(text), len(question)) > MAX_CHECKED_CHARS:
             raise ApiError(413, f"the text is over the limit of {MAX_CHECKED_CHARS:,} characters")
-        report = self.guard.checker(settings).check(encodable(text), encodable(question))
+        with _blaming("history"):
+            conversation = Conversation.of(encodable(question), body.get("history"))
+        with _blaming("documents"):
+            self.guard.require_evidence(given := body.get("documents", wishes.documents))
+            documents = Documents.of(given)
+        report = self.guard.checker(wishes.settings).check(encodable(text), conversation, documents)
         notes["sentences"] = [sentence.status for sentence in report.sentences]
         yield Head(200, JSON | {"x-quco": "checked"})
         yield report.model_dump_json().encode()
@@ -129,3 +139,11 @@ class Gateway:
                 if listed := models_in(reply.content):
                     self._detected = continuation_of(listed)
         return self._detected or "instruct"
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except QuCoError as error:
+        raise ApiError(400, str(error), param=field) from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kb_adapter import Passage
 from kb_adapter.confidence import FACT, band_of
+from quco.codes import Code
 from quco.extract import Context, Triple
 from quco.results import Claim
 from quco.verify.weighing import WeighingVerifier
@@ -24,7 +25,7 @@ class BandedVerifier:
             shown = [passage for passage in passages if band_of(passage.confidence) >= band]
             claim, was_read = self.down_to(band).weigh(triple, context, shown)
             # A weaker page cannot overturn what a better one says.
-            if claim and (was_read or claim.status == "supported"):
+            if claim and (was_read or claim.status == "supported" or claim.code == Code.NEAR):
                 break
         if not claim:
             return None

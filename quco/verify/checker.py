@@ -1,158 +1,184 @@
-"""Joins an extractor and a verifier. The loop's presets and `QuCo.check` both rest on it."""
+"""The one place where a sentence gets its verdict, for `check`, the loop and the proxy alike."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from kb_adapter import Passage
 from kb_adapter.errors import Outage, QuCoError
+from quco.codes import Code
 from quco.concurrency import side_by_side
-from quco.extract import Context, Extractor, Triple
+from quco.evidence.gathering import Gatherer
+from quco.evidence.sources import Documents, Source
+from quco.extract import Extractor
 from quco.extract.names import KnownNames
-from quco.extract.sentences import split_sentences
-from quco.extract.tokenizer import LIST_MARKER, plain_text, tokenize
+from quco.extract.sentences import Piece, split_sentences
+from quco.extract.statements import Outline, Statement
 from quco.infinigram import Corpus, CorpusUnavailable
 from quco.infinigram.combined import is_remote
-from quco.results import Claim, Entity, Report, Sentence, Status, weakest_support, worst
-from quco.verify.verifier import Verifier, claim_of
+from quco.lazy import lazy
+from quco.results import Entity, Report
+from quco.settings import Settings
+from quco.verify.cases import Cases, Progress
+from quco.verify.conversation import Conversation
+from quco.verify.findings import Finding, finding_of
+from quco.verify.judge import Case, Judge, Verdict
 
 log = logging.getLogger(__name__)
 
 MAX_TEXT_CHARS = 10_000_000
-_SENTENCES_REMEMBERED = 8
-_LONGEST_LIST = 500  # rows or items that are searched for their header
-
-T = TypeVar("T")
-U = TypeVar("U")
-Find = Callable[[str], Sequence[Passage]]
 
 
 @dataclass(frozen=True)
 class Checker:
+    """The parts that all answers share."""
+
     extractor: Extractor
-    verifier: Verifier
+    judges: Sequence[Judge]  # the cheapest first
+    source: Source | None  # the knowledge base
     corpus: Corpus | None  # where entities are counted
     known: KnownNames
-    refuses: bool = False  # whether an outage is an error, and not a verdict
+    settings: Settings
+    has_other_corpus: bool = False  # than the knowledge base
     outage: str = ""  # of the knowledge base, which may hold what the other sources lack
-    find: Find | None = None  # for `check`, in a knowledge base that has no index to count in
 
-    def entities(self, question: str, history: Sequence[str] = ()) -> tuple[Entity, ...]:
-        return tuple(self._each(self._counted, self._topics(question, history)))
-
-    def judge(
-        self, sentence: str, context: Context, passages: Sequence[Passage] | None = None
-    ) -> tuple[Status, tuple[Claim, ...]]:
-        """Without passages from a loop, it finds its own where it has to."""
-        try:
-            triples = self.extractor.claims(sentence, context)
-        except Exception as error:  # any extractor may fail, and that is no pass
-            _warn(error)
-            return "unknown", ()
-        checker, context = self, replace(context, sentence=sentence)
-        try:
-            shown = self._passages_on(triples) if passages is None else passages
-        except Outage as outage:
-            if self.refuses:
-                raise
-            _warn(outage)
-            checker, shown = replace(self, outage=str(outage)), ()
-        verdicts = self._each(lambda triple: checker._verdict(triple, context, shown), triples)
-        claims = tuple(filter(None, verdicts))
-        return worst(claim.status for claim in claims), claims
-
-    def check(self, text: str, question: str = "") -> Report:
-        if max(len(text), len(question)) > MAX_TEXT_CHARS:
+    def check(
+        self, text: str, conversation: Conversation, documents: Documents | None = None
+    ) -> Report:
+        if max(len(text), len(conversation.question)) > MAX_TEXT_CHARS:
             raise QuCoError(f"the text is over the limit of {MAX_TEXT_CHARS:,} characters")
-        topics = self._topics(question) if question else []
-        sentences: list[Sentence] = []
-        offset = 0
+        check, offset = AnswerCheck(self, conversation, documents), 0
+        sentences = []
         for piece in split_sentences(text):
             start, offset = offset + len(piece.before), offset + len(str(piece))
-            if not piece.text:
-                continue
-            status: Status = "unchecked"
-            claims: tuple[Claim, ...] = ()
-            if piece.prose:
-                status, claims = self.judge(piece.text, self.context(question, topics, sentences))
-            end = start + len(piece.text)
-            sentences.append(
-                Sentence(
-                    text=piece.text,
-                    start=start,
-                    end=end,
-                    status=status,
-                    claims=claims,
-                    source_confidence=weakest_support(claims),
-                )
-            )
+            if piece.text:
+                sentences.append(check.finding_on(piece).sentence(piece.text, start))
+                check.go_past(piece)
         return Report(text=text, sentences=tuple(sentences))
 
-    def context(self, question: str, topics: Sequence[str], before: Sequence[Sentence]) -> Context:
-        recent = before[-_SENTENCES_REMEMBERED:]
-        earlier = [Triple(c.head, c.relation, c.tail) for s in recent for c in s.claims]
-        if recent and not recent[-1].claims:  # "Ada was a poet." states no claim, but a subject
-            tokens = tokenize(plain_text(recent[-1].text.lstrip("# ")), self.known)
-            names = [token.text for token in tokens[:3] if token.kind == "name"]
-            if names and (len(tokens) > 2 or recent[-1].text.startswith("#")):
-                earlier.append(Triple(names[0], "", ""))
-        doubted = (c.tail for s in recent for c in s.claims if c.status == "unsupported")
-        return Context(question, tuple(topics), tuple(earlier), tuple(doubted), lead=_lead(before))
 
-    def _passages_on(self, triples: Sequence[Triple]) -> Sequence[Passage]:
-        # Triples name the subject for which the sentence may have only a pronoun.
-        parts = dict.fromkeys(part for t in triples for part in (t.head, t.relation, t.tail))
-        return self.find(" ".join(filter(None, parts))) if self.find and triples else ()
+class AnswerCheck:
+    """Follows one answer. A draft that is not gone past leaves no trace."""
 
-    def _topics(self, question: str, history: Sequence[str] = ()) -> list[str]:
+    def __init__(
+        self, checker: Checker, conversation: Conversation, documents: Documents | None = None
+    ) -> None:
+        self._checker, self._conversation, self._documents = checker, conversation, documents
+        self._is_published = checker.settings.preset == "paper"
+        self._progress = Progress(Outline(conversation.subject))
+        self._latest: tuple[Piece, Progress] | None = None
+        self._passed: list[Piece] = []  # by a policy that did not ask for their verdicts
+        self._outage = checker.outage
+
+    def entities(self) -> tuple[Entity, ...]:
+        names, is_far = self._topics, is_remote(self._checker.corpus)
+        return tuple(side_by_side(self._counted, names) if is_far else map(self._counted, names))
+
+    def finding_on(self, piece: Piece, in_prompt: Sequence[Passage] = ()) -> Finding:
+        """The prompt's passages decide nothing; the published method only cites them."""
+        for passed in self._passed:
+            _, self._progress = self._judged(passed, in_prompt)
+        self._passed.clear()
+        finding, progress = self._judged(piece, in_prompt)
+        self._latest = piece, progress
+        return finding
+
+    def go_past(self, piece: Piece) -> None:
+        if self._latest and self._latest[0] == piece:
+            self._progress = self._latest[1]
+        else:
+            self._passed.append(piece)
+        self._latest = None
+
+    def _judged(self, piece: Piece, in_prompt: Sequence[Passage]) -> tuple[Finding, Progress]:
+        if not piece.text:
+            return Finding(), self._progress
+        if self._is_published:  # it reads each sentence as it was written
+            statements, progress = [Statement(piece.text)][: piece.prose], self._progress
+        else:
+            statements, outline = self._progress.outline.read(piece)
+            progress = replace(self._progress, outline=outline)
+        findings = []
+        for statement in statements:
+            try:
+                if self._is_published:
+                    case = self._cases.as_published(statement, progress, in_prompt)
+                else:
+                    case, progress = self._cases.of(statement, piece.text, progress)
+                findings.append(finding_of(case, self._verdict_on(case)))
+            except Exception as error:  # any extractor or judge may fail, and that is no pass
+                findings.append(Finding.of_failure(statement, self._failure(error)))
+        finding = Finding.joined(findings)
+        return finding, progress.after(finding.sentence(piece.text, 0))
+
+    def _verdict_on(self, case: Case) -> Verdict:
+        if self._is_published or (case.statement.kind == "code" and not case.is_on_topic):
+            verdict = Verdict(Code.NO_CLAIM)
+        else:
+            verdict = Verdict(Code.UNCONFIRMED if case.is_on_topic else Code.UNRELATED)
+        for judge in self._checker.judges:
+            verdict = judge.judge(case, verdict)
+        if verdict.status in ("supported", "unchecked") or verdict.has_source:
+            return verdict
+        if self._outage:
+            return Verdict(Code.OUTAGE, detail=self._outage)
+        if (
+            verdict.status == "unsupported"
+            and not self._is_published
+            and self._conversation.states(case)
+        ):
+            return Verdict(Code.ONLY_TOLD)
+        return verdict
+
+    @lazy
+    def _topics(self) -> list[str]:
+        question, history = self._conversation.question, self._conversation.history
         try:
-            return self.extractor.entities(question, history)
+            return self._checker.extractor.entities(question, history) if question else []
         except Exception as error:
-            _warn(error)
+            self._failure(error)
             return []
 
+    @lazy
+    def _cases(self) -> Cases:
+        checker, conversation = self._checker, self._conversation
+        topics = self._topics if self._is_published else conversation.subjects_among(self._topics)
+        gatherer = Gatherer(
+            self._documents,
+            checker.source,
+            conversation.question,
+            topics,
+            checker.settings.top_k,
+            is_counted=checker.corpus is not None,
+            on_outage=self._note_outage,
+        )
+        return Cases(
+            checker.extractor,
+            checker.known,
+            gatherer,
+            conversation,
+            topics,
+            checker.settings.risk_threshold,
+            extracts_all=checker.has_other_corpus,
+        )
+
     def _counted(self, name: str) -> Entity:
+        corpus = self._checker.corpus
         try:
-            return Entity(name=name, count=self.corpus.count(name).value if self.corpus else None)
+            return Entity(name=name, count=corpus.count(name).value if corpus else None)
         except CorpusUnavailable as error:
-            if self.refuses:
-                raise
-            _warn(error)
+            self._failure(error)
             return Entity(name=name, count=None)
 
-    def _verdict(
-        self, triple: Triple, context: Context, passages: Sequence[Passage]
-    ) -> Claim | None:
-        try:
-            claim = self.verifier.verdict(triple, context, passages)
-        except CorpusUnavailable as error:
-            if self.refuses:
-                raise
-            return claim_of(triple, "unknown", str(error))
-        if self.outage and claim and claim.status != "supported" and not claim.snippet:
-            return claim_of(triple, "unknown", self.outage)
-        return claim
+    def _note_outage(self, outage: Outage) -> None:
+        self._outage = self._failure(outage).detail
 
-    def _each(self, look_up: Callable[[U], T], items: Sequence[U]) -> list[T]:
-        return side_by_side(look_up, items) if is_remote(self.corpus) else [*map(look_up, items)]
-
-
-def _lead(before: Sequence[Sentence]) -> str:
-    """The first row of the table that has just been going on, or the line before the list."""
-    header = ""
-    for place in range(len(before) - 1, max(len(before) - _LONGEST_LIST, 0) - 1, -1):
-        text = before[place].text
-        if text.startswith("|"):
-            header = text
-        elif header or not LIST_MARKER.match(text):
-            return header or text
-    return header
-
-
-def _warn(error: Exception) -> None:
-    # Another library's message may quote the user's text.
-    log.warning(
-        "%s",
-        error if isinstance(error, QuCoError) else f"The extractor raised {type(error).__name__}",
-    )
+    def _failure(self, error: Exception) -> Verdict:
+        is_outage = isinstance(error, Outage)
+        if is_outage and self._checker.settings.on_outage == "refuse":
+            raise error
+        # Another library's message may quote the user's text.
+        is_ours = isinstance(error, QuCoError)
+        cause = str(error) if is_ours else f"the check raised {type(error).__name__}"
+        log.warning("%s", cause)
+        return Verdict(Code.OUTAGE if is_outage else Code.FAILED, detail=cause)

@@ -5,25 +5,29 @@ showing them again does not help.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kb_adapter import Passage
 from kb_adapter.confidence import FACT, band_of
 from kb_adapter.words import contains, phrase_key, unqualified, words
+from quco.codes import Code
 from quco.extract import lexicon
 from quco.extract.ordering import Order, order_in
+from quco.extract.pairs import sides_of
 from quco.infinigram import Match
 from quco.results import Claim
+from quco.verify.judge import Case, Verdict
 from quco.verify.reading import dates, holders
-
-DATED = "the sources date"
 
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _OPENING = re.compile(r"[^(]{0,100}?(?P<apposition>\(.{0,250}?)? (?:is|was) an? (?P<kind>\w+)")
 _CONCLUSION = re.compile(r"(.*?\banswer(?: is\b:?|:) *|)(.*?)(\W*)", re.IGNORECASE | re.DOTALL)
 _STATEMENT = re.compile(r"(.+?)((?: [a-z]+){2,7}?)(?:(?<=than|fore|fter) (.+?))?(\.?)")
 _MAX_SENTENCE_CHARS = 300
+
+
+Passages = Callable[[], Sequence[Passage]]  # few sentences need them
 
 
 class Ruling(NamedTuple):
@@ -42,8 +46,31 @@ class _Dated(NamedTuple):
         return f"{self.name} ({', '.join(filter(None, (self.holder, str(self.year))))})"
 
 
+class OrderJudge:
+    def judge(self, case: Case, verdict: Verdict) -> Verdict:
+        pair = [side.name for side in sides_of(case.question, case.context.topics)]
+
+        def passages() -> list[Passage]:
+            return [*case.evidence.shown(), *(sheet.passage for sheet in case.evidence.sheets)]
+
+        ruling = ruling_on(case.statement.line, case.question, pair, passages)
+        if not ruling or any(_states_an_order(e.text, ruling.supported) for e in case.excerpts[:3]):
+            return verdict
+        right = Verdict(Code.RIGHT_ORDER, 0, claims=(ruling.supported,))
+        if not ruling.refuted:
+            return right
+        correction = ruling.correction, right
+        return Verdict(Code.WRONG_ORDER, 1, claims=(ruling.refuted,), correction=correction)
+
+
+def _states_an_order(text: str, claim: Claim) -> bool:
+    """Then it may be another order than that of the dates, as when services start."""
+    has_both = contains(text, claim.head) and contains(text, claim.tail)
+    return has_both and contains(text, claim.relation, "before", "after", "than")
+
+
 def ruling_on(
-    sentence: str, question: str, pair: Sequence[str], passages: Sequence[Passage]
+    sentence: str, question: str, pair: Sequence[str], passages: Passages
 ) -> Ruling | None:
     """`pair` is what the question compares. A sentence that says more than the order is left."""
     if len(sentence) > _MAX_SENTENCE_CHARS:
@@ -52,7 +79,7 @@ def ruling_on(
 
 
 def _of_choice(
-    sentence: str, question: str, pair: Sequence[str], passages: Sequence[Passage]
+    sentence: str, question: str, pair: Sequence[str], passages: Passages
 ) -> Ruling | None:
     order = order_in(question, pair) if pair else None
     parts = _CONCLUSION.fullmatch(sentence)
@@ -66,7 +93,7 @@ def _of_choice(
     return None
 
 
-def _of_statement(sentence: str, pair: Sequence[str], passages: Sequence[Passage]) -> Ruling | None:
+def _of_statement(sentence: str, pair: Sequence[str], passages: Passages) -> Ruling | None:
     if not (parts := _STATEMENT.fullmatch(sentence)):
         return None
     head, wording, tail, stop = parts.groups()
@@ -86,16 +113,22 @@ def _ruling(order: Order, right: _Dated, wrong: _Dated, correction: str = "") ->
         relation=order.word,
         tail=wrong.name,
         status="supported",
-        reason=f"{DATED} {right} and {wrong}",
+        code=Code.RIGHT_ORDER,
+        reason=Code.RIGHT_ORDER.reason(f"{right} and {wrong}"),
         source=right.source or None,
     )
-    turned = {"head": wrong.name, "tail": right.name, "status": "unsupported"}
+    turned = {
+        "head": wrong.name,
+        "tail": right.name,
+        "status": "unsupported",
+        "code": Code.WRONG_ORDER,
+    }
     return Ruling(
         supported, supported.model_copy(update=turned) if correction else None, correction
     )
 
 
-def _ranked(names: Sequence[str], order: Order, passages: Sequence[Passage]) -> list[_Dated]:
+def _ranked(names: Sequence[str], order: Order, passages: Passages) -> list[_Dated]:
     """First the one of which the word of order is true; nothing where the years cannot tell."""
     known = sorted(filter(None, (_dated(name, order, passages) for name in names)))
     if len(known) != 2 or known[0].year == known[1].year:
@@ -103,7 +136,7 @@ def _ranked(names: Sequence[str], order: Order, passages: Sequence[Passage]) -> 
     return known if order.is_earlier else known[::-1]
 
 
-def _dated(name: str, order: Order, passages: Sequence[Passage]) -> _Dated | None:
+def _dated(name: str, order: Order, passages: Passages) -> _Dated | None:
     holder = ""
     if order.role:
         found = [h for page in _pages(name, passages) for h in holders([name], order.role, page)]
@@ -130,9 +163,9 @@ def _implied(events: frozenset[str], text: str) -> list[str]:
     return [opening["kind"]] if "release" in events else []
 
 
-def _pages(name: str, passages: Sequence[Passage]) -> list[Match]:
+def _pages(name: str, passages: Passages) -> list[Match]:
     """Those with exactly this title, or else the best of that name. A weak page decides nothing."""
-    firm = [passage for passage in passages if band_of(passage.confidence) == FACT]
+    firm = [passage for passage in passages() if band_of(passage.confidence) == FACT]
     exact = [passage for passage in firm if phrase_key(passage.title) == phrase_key(name)]
     alike = [passage for passage in firm if _is_one_of(passage.title, name)]
     return [Match(p.title, p.source, p.text) for p in exact or alike[:1]]

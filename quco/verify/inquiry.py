@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from kb_adapter import Passage
 from kb_adapter.words import contains
+from quco.codes import Code
 from quco.extract.roles import cue_words
 from quco.infinigram import Match
-from quco.results import Status
-from quco.verify.evidence import Names, Source, passages_with
+from quco.verify.counted import Counted, Names, passages_with
 from quco.verify.reading import Fact, Finding, finding_in
 
 # In a corpus of this many tokens, a subject that never occurs was probably made up.
@@ -19,32 +19,34 @@ _TIMES_CHANCE = 3  # how much more often than by chance a loose pair must occur
 _COMMON_FROM = 20  # occurrences; a rarer value is never near anything by chance
 _TYPICAL_DOCUMENT = 200  # tokens, which bound a window
 
-STATED, NOWHERE_TOGETHER = "a source states it", "no source has both"
-_REASONS = {
-    "states": STATED,
-    "mentions": "a source has both",
-    "other role": "the source gives that role as: {}",
-    "other value": "a source says: {}",
-    "denies": "a source denies it",
+_CODES = {
+    "states": Code.STATED,
+    "mentions": Code.NEAR,
+    "other role": Code.OTHER_ROLE,
+    "other value": Code.OTHER_VALUE,
+    "denies": Code.DENIED,
 }
 
 
 class Outcome(NamedTuple):
-    status: Status
-    reason: str
+    code: Code
     finding: Finding | None = None
 
     @classmethod
     def of(cls, finding: Finding) -> "Outcome":
-        status: Status = "supported" if finding.stance in ("states", "mentions") else "unsupported"
-        return cls(status, _REASONS[finding.stance].format(finding.detail), finding)
+        return cls(_CODES[finding.stance], finding)
+
+    @property
+    def is_met(self) -> bool:
+        """Whether head and tail stand together somewhere, and nothing speaks against it."""
+        return self.code in (Code.STATED, Code.CO_OCCUR, Code.NEAR)
 
 
 class Inquiry:
-    def __init__(self, fact: Fact, sources: Sequence[Source], passages: Sequence[Passage]) -> None:
+    def __init__(self, fact: Fact, sources: Sequence[Counted], passages: Sequence[Passage]) -> None:
         self._fact, self._sources, self._passages = fact, sources, passages
         self.count = 0  # co-occurrences in the sources that had to be asked
-        self._exact: list[Source] = []  # those whose count can be trusted
+        self._exact: list[Counted] = []  # those whose count can be trusted
         self._by_chance: list[Finding | None] = []
 
     def outcome(self, subjects: Names) -> Outcome:
@@ -67,7 +69,7 @@ class Inquiry:
             return Outcome.of(in_prompt)
         return self._without_support(subjects)
 
-    def _read(self, source: Source, together: int) -> Outcome | None:
+    def _read(self, source: Counted, together: int) -> Outcome | None:
         fact = self._fact
         finding = _best(
             fact, source.documents_of_pair(fact.owner, fact.value, cue_words(fact.roles))
@@ -80,7 +82,8 @@ class Inquiry:
         if _may_be_chance(fact, together, source):
             self._by_chance.append(finding)
             return None
-        return Outcome("supported", "they co-occur", finding)
+        # Where there is text to read, standing near each other is not enough.
+        return Outcome(Code.NEAR if finding else Code.CO_OCCUR, finding)
 
     def _without_support(self, subjects: Names) -> Outcome:
         fact = self._fact
@@ -99,15 +102,12 @@ class Inquiry:
         if self._by_chance:
             # Two terms of one field share pages all the time, in ways that no rule can read.
             expected = self._by_chance[0] and (fact.roles or fact.kind != "name")
-            status: Status = "unsupported" if expected else "unknown"
-            return Outcome(
-                status, "a common tail, near the head only by chance", self._by_chance[0]
-            )
+            return Outcome(Code.CHANCE if expected else Code.MAYBE_CHANCE, self._by_chance[0])
         if known:
-            return Outcome("unsupported", NOWHERE_TOGETHER)
+            return Outcome(Code.NEVER_TOGETHER)
         if len(self._exact) < len(self._sources):
-            return Outcome("unknown", "the corpus gave no exact count")
-        return Outcome("unknown", "no source knows the subject")
+            return Outcome(Code.INEXACT)
+        return Outcome(Code.UNRELATED)
 
 
 def _best(fact: Fact, documents: Iterable[Match]) -> Finding | None:
@@ -133,7 +133,7 @@ def _is_close(fact: Fact, finding: Finding) -> bool:
     return in_one_sentence and not fact.roles
 
 
-def _may_be_chance(fact: Fact, together: int, source: Source) -> bool:
+def _may_be_chance(fact: Fact, together: int, source: Counted) -> bool:
     rarer, commoner = sorted(source.corpus.count(term).value for term in (fact.owner, fact.value))
     if commoner < _COMMON_FROM:
         return False

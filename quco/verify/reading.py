@@ -12,8 +12,8 @@ from quco.extract.names import KnownNames
 from quco.extract.references import overlap
 from quco.extract.roles import LIFE, PARENTS, PEOPLE, cue_words, meaning_of
 from quco.extract.sentences import split_sentences
-from quco.extract.statements import claims_in
 from quco.extract.tokenizer import tokenize
+from quco.extract.triples import claims_in
 from quco.infinigram import Match
 from quco.verify.spellings import kind_of_value
 

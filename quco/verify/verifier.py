@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from kb_adapter import Passage
+from quco.codes import Code
 from quco.extract import Context, Triple
-from quco.results import Claim, Status
+from quco.results import Claim
+
+MAX_SNIPPET_CHARS = 400
 
 
 class Verifier(Protocol):
@@ -15,13 +18,14 @@ class Verifier(Protocol):
         """None for a claim that it does not judge. May raise `CorpusUnavailable`."""
 
 
-def claim_of(triple: Triple, status: Status, reason: str, **evidence: Any) -> Claim:
+def claim_of(triple: Triple, code: Code, detail: str = "", **evidence: Any) -> Claim:
     relation = f"not {triple.relation}" if triple.negated else triple.relation
     return Claim(
         head=triple.head,
         relation=relation,
         tail=triple.tail,
-        status=status,
-        reason=reason,
+        status=code.status,
+        code=code,
+        reason=code.reason(detail),
         **evidence,
     )

@@ -6,23 +6,20 @@ from itertools import chain
 
 from kb_adapter import Passage
 from kb_adapter.words import contains, unqualified, words
+from quco.codes import Code
 from quco.extract import Context, Triple
 from quco.extract.extractor import ANSWER
 from quco.extract.references import overlap
 from quco.extract.roles import CUES, PEOPLE, meaning_of
 from quco.infinigram.combined import is_remote
 from quco.results import Claim
-from quco.verify.evidence import Source, passages_with
+from quco.verify.counted import Counted, passages_with
 from quco.verify.inquiry import Inquiry, Outcome
 from quco.verify.reading import Fact, Finding, fact_of, holders
 from quco.verify.spellings import Aliases, kind_of_value, spellings_of
-from quco.verify.verifier import claim_of
-
-OFF_TOPIC = "no source links it to the question"
-RESTS_ON_DOUBT = "it rests on an unsupported claim"
+from quco.verify.verifier import MAX_SNIPPET_CHARS, claim_of
 
 _QUOTATION_WORDS = 12
-_MAX_SNIPPET_CHARS = 400
 _OPENING = 60  # characters
 
 
@@ -30,7 +27,7 @@ _OPENING = 60  # characters
 class WeighingVerifier:
     """Accepts any evidence, and calls a claim unsupported only where some should exist."""
 
-    sources: Sequence[Source]  # the nearest first
+    sources: Sequence[Counted]  # the nearest first
     aliases: Aliases
 
     def weigh(
@@ -38,7 +35,7 @@ class WeighingVerifier:
     ) -> tuple[Claim | None, bool]:
         """The verdict, and whether a source spoke of the very relation, for or against."""
         if triple.relation == ANSWER and any(overlap(triple.tail, t) for t in context.doubted):
-            return claim_of(triple, "unsupported", RESTS_ON_DOUBT), False
+            return claim_of(triple, Code.RESTS_ON_DOUBT), False
         asked, triple = triple, self._with_holder(triple, passages)
         fact = self._fact(triple, context, passages)
         inquiry = Inquiry(fact, self.sources, passages)
@@ -48,18 +45,19 @@ class WeighingVerifier:
                 return None, False
             outcome = opposite
         else:
-            if outcome.status != "supported":
+            if outcome.code.status != "supported":
                 outcome = self._quotation(context.sentence) or outcome
-            if outcome.status == "supported" and self._is_off_topic(asked, context, passages):
-                outcome = Outcome("unsupported", OFF_TOPIC, outcome.finding)
-        status, reason, finding = outcome
+            if outcome.is_met and self._is_off_topic(asked, context, passages):
+                outcome = Outcome(Code.OFF_TOPIC, outcome.finding)
+        code, finding = outcome
         claim = claim_of(
             triple,
-            status,
-            reason,
+            code,
+            finding.detail if finding else "",
             count=inquiry.count,
             source=(finding and finding.document.source) or None,
-            snippet=finding and finding.sentence[:_MAX_SNIPPET_CHARS],
+            title=finding.document.title if finding else "",
+            snippet=finding and finding.sentence[:MAX_SNIPPET_CHARS],
         )
         return claim, bool(finding and finding.stance != "mentions")
 
@@ -153,8 +151,8 @@ def _of_denial(affirmed: Outcome) -> Outcome | None:
     """A denial is right or wrong only where a source speaks of the very relation."""
     stance = affirmed.finding.stance if affirmed.finding else None
     if stance == "states":
-        return Outcome("unsupported", "a source states the opposite", affirmed.finding)
-    return affirmed._replace(status="supported") if stance in ("denies", "other value") else None
+        return Outcome(Code.OPPOSITE, affirmed.finding)
+    return affirmed._replace(code=Code.STATED) if stance in ("denies", "other value") else None
 
 
 def _asked_relation(context: Context) -> str:

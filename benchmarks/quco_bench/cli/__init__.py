@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from quco.cli.running import Commands, Parser, run
-from quco_bench.cli import compare, doubt, measure
+from quco_bench.cli import compare, detect, doubt, measure
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="quco-bench", description="Measures QuCo and its baselines.")
     commands: Commands = parser.add_subparsers(required=True, metavar="COMMAND")
     compare.add_commands(commands)
+    detect.add_commands(commands)
     doubt.add_commands(commands)
     measure.add_commands(commands)
     return run(parser, argv)

@@ -1,11 +1,10 @@
-"""The commands that measure one part: the check, retrieval, a wiki, the proxy, the index."""
+"""The commands that measure one part: retrieval, a wiki, the proxy, the index."""
 
 import argparse
 import json
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from quco.cli.options import CHECKING, SEARCHING, add_settings, settings_from
+from quco.cli.options import SEARCHING, add_settings, settings_from
 from quco.cli.running import Commands, positive
 from quco.cli.tables import table
 from quco_bench.cli.common import add_data_options, add_distractors, questions_for
@@ -13,13 +12,6 @@ from quco_bench.methods import RETRIEVERS
 
 
 def add_commands(commands: Commands) -> None:
-    detect = commands.add_parser("detect", help="measure how many false claims are caught")
-    add_data_options(detect, ["2wiki", "halueval"])
-    detect.add_argument("--labels", type=Path, metavar="FILE", help="labelled model sentences")
-    detect.add_argument("--held-out", action="store_true", help="only the wordings not tuned on")
-    add_settings(detect, CHECKING)
-    detect.set_defaults(run=_detect)
-
     recall = commands.add_parser("recall", help="measure how many gold paragraphs a search finds")
     add_data_options(recall)
     recall.add_argument("--compare", nargs="+", choices=RETRIEVERS, help="several retrievers")
@@ -44,23 +36,6 @@ def add_commands(commands: Commands) -> None:
     index.add_argument("--scale", type=positive, metavar="N", help="also index N copies of it")
     index.add_argument("--json", action="store_true")
     index.set_defaults(run=_index)
-
-
-def _detect(arguments: argparse.Namespace) -> int:
-    from quco_bench import detect_cases
-    from quco_bench.detect import measure
-
-    if arguments.data is None:
-        raise QuCoError("name the file with --data")
-    if arguments.dataset == "halueval":
-        suite = detect_cases.halueval(arguments.data, arguments.limit)
-    elif arguments.labels:
-        suite = detect_cases.labelled(arguments.data, arguments.labels, arguments.limit)
-    else:
-        suite = detect_cases.from_triples(arguments.data, arguments.limit, arguments.held_out)
-    rows = measure(suite, settings_from(arguments))
-    print(json.dumps(rows) if arguments.json else table("flagged, %", rows))
-    return 0
 
 
 def _recall(arguments: argparse.Namespace) -> int:

@@ -33,7 +33,9 @@ function sourceLine(place, confidence, ...more) {
 
 function sentenceEvidence(sentence, kind) {
   const cards = sentence.claims.map((claim) => element("section", `card ${claim.status}`,
-    element("p", "", element("b", "", claim.head), ` → ${claim.relation} → `, element("b", "", claim.tail)),
+    claim.relation
+      ? element("p", "", element("b", "", claim.head), ` → ${claim.relation} → `, element("b", "", claim.tail))
+      : element("p", "", claim.statement || claim.tail),
     element("p", "verdict", `${claim.status}: ${claim.reason}`),
     claim.snippet && element("blockquote", "", claim.snippet),
     sourceLine(claim.source, claim.source_confidence,

@@ -18,7 +18,7 @@ _WORDS_AROUND = 80
 
 
 @dataclass(frozen=True)
-class Source:
+class Counted:
     corpus: Corpus
     threshold: int  # the co-occurrences that support a claim
     window: int

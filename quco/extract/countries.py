@@ -37,6 +37,11 @@ _NAMES = {
 _PARTS = {"United Kingdom": ["English", "England", "Scottish", "Scotland", "Welsh"]}
 
 
+def one_word_names() -> dict[str, str]:
+    """Each, folded, with the first name of its country."""
+    return {key: phrase_key(names[0]) for key, names in _NAMES.items() if " " not in key}
+
+
 def country_names(text: str) -> list[str]:
     """The names of this country and its people, or nothing if the text is neither."""
     names = _NAMES.get(phrase_key(text).removeprefix("the "), [])

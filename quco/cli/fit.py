@@ -1,0 +1,43 @@
+"""`quco fit`"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from quco.cli.options import CHECKING, add_settings, settings_from
+from quco.cli.running import Commands
+
+
+def add_command(commands: Commands) -> None:
+    summary = "fit the risk of sentences on answers whose errors you know"
+    parser = commands.add_parser("fit", help=summary, description=summary)
+    parser.add_argument(
+        "labels", type=Path, nargs="+", help="answers with text, and spans or a label"
+    )
+    parser.add_argument("--out", type=Path, default=Path("risk-weights.json"), metavar="FILE")
+    add_settings(parser, CHECKING, without={"judge", "judge_timeout"})
+    parser.set_defaults(run=_fit)
+
+
+def _fit(arguments: argparse.Namespace) -> int:
+    from quco.assembly import build_guard
+    from quco.cli.progress import progress_bar
+    from quco.fitting import Example, examples_in, fitted
+    from quco.generate.models import open_model
+    from quco.grading.labels import read_labelled
+    from quco.settings import Settings
+    from quco.verify.weights import Weights
+
+    settings = Settings.load(**settings_from(arguments), judge="none", preset="default")
+    answers = [answer for path in arguments.labels for answer in read_labelled(path)]
+    guard = build_guard(settings, partial(open_model, None, settings))
+    examples: list[Example] = []
+    with progress_bar("checking", len(answers)) as show:
+        for number, answer in enumerate(answers, 1):
+            examples += examples_in(answer, guard, settings)
+            show(number)
+    fitted(examples, Weights.of(settings.risk_weights)).write(arguments.out)
+    wrong = sum(example.is_wrong for example in examples)
+    print(f"Fitted on {len(examples) - wrong} right and {wrong} wrong statements.")
+    print(f"Use --risk-weights {arguments.out}")
+    return 0

@@ -1,0 +1,1 @@
+"""What a statement is held against: the call's documents and the knowledge base, in excerpts."""

@@ -1,0 +1,143 @@
+"""Cuts a passage into sentences, table rows and lines, each of which knows where it stands."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kb_adapter import Passage
+from kb_adapter.chunks import CELL_SEPARATOR
+from kb_adapter.pages import HEADING_SEPARATOR
+from kb_adapter.words import words
+from quco.extract.sentences import split_sentences
+from quco.extract.units import UNITS, Unit
+from quco.extract.wording import Wording, all_stems_in, language_in, script_of
+from quco.lazy import lazy
+
+_MAY_END = re.compile(r"[.!?…。！？]\W*\s|[。！？]")
+_REFERS_BACK = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|These|That)\b")
+_SUBJECT_WORDS = 4
+_SAMPLE_CHARS = 1000
+_MAX_LEAD_CHARS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """One sentence, table row or line of a source."""
+
+    text: str  # a row's cells stand after their columns' names
+    title: str = ""  # of its page
+    section: str = ""
+    source: str = ""
+    lead: str = ""  # the line that introduces its list, or its row's first cell
+    confidence: float | None = None  # None for an unrated page
+    _sheet: "Sheet | None" = field(default=None, repr=False)
+    _place: int = field(default=0, repr=False)
+
+    def __str__(self) -> str:
+        """As it would stand alone."""
+        lead = "" if self.lead in self.text else self.lead
+        heading = self.section.rpartition(HEADING_SEPARATOR)[2]
+        return ": ".join(filter(None, (self.title, heading, lead, self.text)))
+
+    @lazy
+    def sheet(self) -> "Sheet":
+        return self._sheet or Sheet(Passage(title=self.title, text=self.text))
+
+    @lazy
+    def wording(self) -> Wording:
+        return Wording(self.text, self.sheet.language)
+
+    @lazy
+    def scope(self) -> frozenset[str]:
+        """The stems of what it is about, without having to say so."""
+        refers_back = self._place and _REFERS_BACK.match(self.text)
+        subject = (
+            self.sheet.excerpts[self._place - 1].text.split()[:_SUBJECT_WORDS]
+            if refers_back
+            else []
+        )
+        return self.sheet.heading.known | all_stems_in(" ".join((self.lead, *subject)))
+
+    @lazy
+    def own(self) -> frozenset[str]:
+        return all_stems_in(self.text)
+
+    @lazy
+    def known(self) -> frozenset[str]:
+        return self.scope | self.own
+
+    @property
+    def is_row(self) -> bool:
+        return bool(self.lead) and self.lead in self.text
+
+    @property
+    def window(self) -> Sequence["Excerpt"]:
+        """With its neighbours; but the next row of a table is about something else."""
+        if self.is_row:
+            return [self]
+        return self.sheet.excerpts[max(self._place - 1, 0) : self._place + 2]
+
+    @lazy
+    def known_nearby(self) -> frozenset[str]:
+        return self.scope.union(*[excerpt.own for excerpt in self.window])
+
+
+class Sheet:
+    """A passage, read."""
+
+    def __init__(self, passage: Passage, aliases: Sequence[str] = (), is_record: bool = False):
+        self.passage, self.is_record = passage, is_record
+        self.text = passage.titled_text
+        self._names = "; ".join(
+            filter(None, (passage.title, *aliases, *passage.section.split(HEADING_SEPARATOR)))
+        )
+        self.known = all_stems_in(f"{self._names} {passage.text}")
+
+    @lazy
+    def language(self) -> str:
+        return language_in(self.passage.text[:_SAMPLE_CHARS])
+
+    @lazy
+    def script(self) -> str:
+        return script_of(self.passage.text[:_SAMPLE_CHARS])
+
+    @lazy
+    def heading(self) -> Wording:
+        return Wording(self._names, self.language)
+
+    @lazy
+    def excerpts(self) -> list[Excerpt]:
+        passage = self.passage
+        where = passage.title, passage.section, passage.source
+        return [
+            Excerpt(text, *where, lead, passage.confidence, self, place)
+            for place, (text, lead) in enumerate(_parts(passage.text))
+        ]
+
+    @lazy
+    def units(self) -> set[Unit]:
+        """Those that it spells out."""
+        return {UNITS[word] for word in words(self.text) if len(word) > 3 and word in UNITS}
+
+
+def _parts(text: str) -> Iterator[tuple[str, str]]:
+    """Each with its lead."""
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
+    header: list[str] = []
+    lead = ""
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        cells = line.split(CELL_SEPARATOR)
+        if header and len(cells) > 1:
+            named = zip([*header, *[""] * len(cells)], cells, strict=False)
+            key = next((cell for cell in cells if any(map(str.isalpha, cell))), "")
+            yield "; ".join(": ".join(filter(None, cell)) for cell in named if cell[1]), key
+        elif len(cells) > 1 and CELL_SEPARATOR in following:
+            header, lead = [cell.strip("| ") for cell in cells], ""
+        else:
+            header = []
+            sentences = [p.text for p in split_sentences(line)] if _MAY_END.search(line) else [line]
+            yield from ((sentence, lead) for sentence in sentences if sentence)
+            if line.endswith(":"):
+                lead = sentences[-1][-_MAX_LEAD_CHARS:-1]
+            elif len(sentences) > 1 or (line.endswith(".") and not following.endswith(".")):
+                lead = ""

@@ -1,0 +1,92 @@
+"""Finds the evidence on each statement of one answer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from kb_adapter import Passage
+from kb_adapter.errors import Outage
+from kb_adapter.words import contains
+from quco.evidence.evidence import Evidence
+from quco.evidence.excerpts import Sheet
+from quco.evidence.sources import Documents, Source
+from quco.extract.pairs import sides_of
+from quco.extract.remarks import plain
+from quco.extract.statements import Statement
+from quco.lazy import lazy
+
+_QUESTION_CHARS = 2000  # from its end; what stands before is mostly pasted text
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    documents: Documents | None
+    kb: Source | None
+    question: str
+    topics: Sequence[str]
+    top_k: int
+    is_counted: bool  # whether there is a corpus to count in
+    on_outage: Callable[[Outage], object]
+
+    @lazy
+    def sources(self) -> list[Source]:
+        return [source for source in (self.documents, self.kb) if source]
+
+    @lazy
+    def asked(self) -> Statement:
+        """The question, with what a follow-up takes from the turns before it."""
+        question = self.question[-_QUESTION_CHARS:]
+        carried = (topic for topic in self.topics if not contains(question, topic))
+        return Statement(plain(" ".join((question, *carried))))
+
+    def on_question(self, earlier: str = "") -> Evidence:
+        asked = Statement(f"{plain(earlier)} {self.asked.said}") if earlier else self.asked
+        is_given = bool(self.documents and not self.kb)
+        return Evidence(asked, self._on_question, self.sources, is_whole=is_given)
+
+    def on_statement(
+        self,
+        statement: Statement,
+        heads: Iterable[str],
+        recent: Sequence[Sheet],
+        said: Sequence[frozenset[str]],
+    ) -> Evidence:
+        """`recent` came closest to the latest statements, and `said` are their stems."""
+        unnamed = dict.fromkeys(head for head in heads if not contains(statement.text, head))
+        query = " ".join((*unnamed, statement.text))
+        found = self._found(lambda source: source.on_statement(query))
+        sheets = tuple(dict.fromkeys((*found, *self._on_question, *recent)))
+        is_counted = self.is_counted and not self.documents
+
+        def shown() -> list[Passage]:
+            return [sheet.passage for sheet in (self._linked if is_counted else sheets)]
+
+        return Evidence(
+            statement,
+            sheets,
+            self.sources,
+            setting=self.asked.wording.stems.union(*said),
+            is_whole=bool(self.documents and self.documents.are_few and not self.kb),
+            is_counted=is_counted,
+            shown=shown,
+        )
+
+    @lazy
+    def _on_question(self) -> list[Sheet]:
+        question = self.asked.said
+        return self._found(lambda source: source.on_statement(question)) if question else []
+
+    @lazy
+    def _linked(self) -> list[Sheet]:
+        """Also the pages that the question's own lead to."""
+        sides = [side.question for side in sides_of(self.question, self.topics)]
+        queries = sides or list(filter(None, [self.asked.said]))
+        return self._found(lambda one: [s for q in queries for s in one.on_question(q, self.top_k)])
+
+    def _found(self, search: Callable[[Source], Sequence[Sheet]]) -> list[Sheet]:
+        sheets: list[Sheet] = []
+        for source in self.sources:
+            try:
+                sheets += search(source)
+            except Outage as outage:
+                self.on_outage(outage)
+        return list(dict.fromkeys(sheets))

@@ -1,0 +1,169 @@
+"""Where passages come from: a call's documents, our own knowledge base, or any retriever."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
+from typing import Protocol
+
+from kb_adapter import Passage, Retriever
+from kb_adapter.pages import HEADING_SEPARATOR
+from kb_adapter.plugins import usable_passages
+from kb_adapter.search.ranking import Searcher
+from kb_adapter.words import phrase_key, unqualified, words
+from quco.evidence.documents import documents_of, passages_in
+from quco.evidence.excerpts import Sheet
+from quco.extract.identifiers import stands_in
+from quco.extract.wording import Wording
+
+_READ_WHOLE = 16  # passages; of more, only the best are read for a statement
+_FOR_A_STATEMENT = 5
+_NAMES_LOOKED_UP, _LIKELIEST = 6, 8
+_SHEETS_REMEMBERED = 2048
+_SEARCHED_FOR_A_NAME = 20
+
+
+class Source(Protocol):
+    def on_question(self, question: str, k: int) -> Sequence[Sheet]:
+        """The passages that a model would be shown: with links followed, and so slower."""
+
+    def on_statement(self, statement: str) -> Sequence[Sheet]: ...
+
+    def holding(self, name: str) -> Iterable[str]:
+        """Texts among which any that has the name is to be found."""
+
+    def share_about(self, name: str) -> float:
+        """The share of its passages that have the name's words."""
+
+    def is_title(self, key: str) -> bool:
+        """Whether a page goes by the name with this `phrase_key`."""
+
+
+class Documents:
+    """Also a `Retriever`, for the prompt."""
+
+    def __init__(self, documents: Iterable[Passage]) -> None:
+        self.sheets = [sheet for document in documents for sheet in _sheets_of(document)]
+        self.are_few = len(self.sheets) <= _READ_WHOLE
+        self._titles = {phrase_key(unqualified(sheet.passage.title)) for sheet in self.sheets}
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for number, sheet in enumerate(self.sheets):
+            for stem in sheet.known:
+                self._holders[stem].append(number)
+
+    @classmethod
+    def of(cls, given: object) -> "Documents | None":
+        return cls(documents) if given is not None and (documents := documents_of(given)) else None
+
+    def search(self, query: str, k: int) -> list[Passage]:
+        return [sheet.passage for sheet in self._best(query, k)]
+
+    def to_show(self, messages: Sequence[str], budget: int) -> list[Passage]:
+        """For the prompt: all of a few, or else the best; but none that a message holds already."""
+        said = " ".join(words("\n".join(messages)))
+        best = self.search(messages[-1], len(self.sheets) if self.are_few else budget)
+        return [passage for passage in best if " ".join(words(passage.text)) not in said]
+
+    def on_question(self, question: str, k: int) -> Sequence[Sheet]:
+        return self.sheets if self.are_few else self._best(question, k)
+
+    def on_statement(self, statement: str) -> Sequence[Sheet]:
+        return self.sheets if self.are_few else self._best(statement, 3 * _FOR_A_STATEMENT)
+
+    def holding(self, name: str) -> Iterable[str]:
+        return (self.sheets[number].text for number in self._holders_of_all(name))
+
+    def share_about(self, name: str) -> float:
+        return len(self._holders_of_all(name)) / max(len(self.sheets), 1)
+
+    def is_title(self, key: str) -> bool:
+        return key in self._titles
+
+    def _holders_of_all(self, name: str) -> set[int]:
+        listed = [self._holders.get(stem, []) for stem in Wording(name).stems]
+        return set(min(listed, key=len, default=())).intersection(*listed)
+
+    def _best(self, query: str, k: int) -> list[Sheet]:
+        """The first ones fill up what the words leave open, as for "Summarise this"."""
+        scores = defaultdict(float, dict.fromkeys(range(min(k, len(self.sheets))), 0.0))
+        for stem in sorted(Wording(query).stems):
+            for number in (holders := self._holders.get(stem, ())):
+                scores[number] += math.log(1 + len(self.sheets) / len(holders))
+        return [self.sheets[n] for n in sorted(scores, key=lambda n: (-scores[n], n))[:k]]
+
+
+class Wiki:
+    """One edition of a knowledge base of our own."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher, self._lookup = searcher, searcher.lookup
+        self._sheet = lru_cache(_SHEETS_REMEMBERED)(self._read)
+        self._headed = lru_cache(_SHEETS_REMEMBERED)(self._find_headed)
+
+    def on_question(self, question: str, k: int) -> Sequence[Sheet]:
+        found = self._searcher.search(question, k, None)
+        return [self._sheet(self._lookup.whole(passage)) for passage in found]
+
+    def on_statement(self, statement: str) -> Sequence[Sheet]:
+        wording = Wording(statement)
+        names = [name.text for name in wording.identifiers]
+        names += (
+            " ".join(code.text.split()[:2]) for code in wording.code if code.text[0].isalpha()
+        )
+        headed = (passage for name in names[:_NAMES_LOOKED_UP] for passage in self._headed(name))
+        return list(map(self._sheet, (*self._lookup.best(statement, _FOR_A_STATEMENT), *headed)))
+
+    def holding(self, name: str) -> Iterable[str]:
+        return (passage.titled_text for passage in self._lookup.holding(name))
+
+    def share_about(self, name: str) -> float:
+        return self._lookup.count(name) / max(self._lookup.size, 1)
+
+    def is_title(self, key: str) -> bool:
+        return key in self._searcher.edition.named
+
+    def _find_headed(self, name: str) -> list[Passage]:
+        """The start of the section or page that goes by this name, however common its words."""
+        likeliest = islice(self._lookup.holding(name), _LIKELIEST)
+        headed = (
+            p
+            for p in likeliest
+            if stands_in(name, p.section.rpartition(HEADING_SEPARATOR)[2] or p.title)
+        )
+        return list(islice(headed, 2))
+
+    def _read(self, passage: Passage) -> Sheet:
+        return Sheet(passage, self._searcher.edition.other_names(passage.title))
+
+
+class Retrieved:
+    """Any other retriever. Each of its methods may raise `Outage`."""
+
+    def __init__(self, retriever: Retriever) -> None:
+        self._retriever = retriever
+        self._sheets = lru_cache(_SHEETS_REMEMBERED)(_sheets_of)
+
+    def on_question(self, question: str, k: int) -> Sequence[Sheet]:
+        found = usable_passages(self._retriever, question, k)
+        # The same text has another score for each query.
+        plain = (replace(passage, score=0, via=None, why=None) for passage in found)
+        return [sheet for passage in plain for sheet in self._sheets(passage)]
+
+    def on_statement(self, statement: str) -> Sequence[Sheet]:
+        return self.on_question(statement, _FOR_A_STATEMENT)
+
+    def holding(self, name: str) -> Iterable[str]:
+        return (p.titled_text for p in usable_passages(self._retriever, name, _SEARCHED_FOR_A_NAME))
+
+    def share_about(self, name: str) -> float:
+        return 0  # a search cannot tell
+
+    def is_title(self, key: str) -> bool:
+        return False
+
+
+def _sheets_of(document: Passage) -> list[Sheet]:
+    passages, is_record = passages_in(document)
+    return [Sheet(passage, is_record=is_record) for passage in passages]

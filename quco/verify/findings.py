@@ -1,0 +1,81 @@
+"""Turns the verdicts on a sentence's statements into what its readers get."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from quco.codes import Status
+from quco.evidence.excerpts import Excerpt
+from quco.extract import Triple
+from quco.extract.statements import Statement
+from quco.results import Claim, Sentence, weakest_support, worst
+from quco.verify.judge import Case, Verdict
+from quco.verify.verifier import MAX_SNIPPET_CHARS, claim_of
+
+_WORDS_OF_A_TRIPLE = 8
+
+
+@dataclass(frozen=True)
+class Finding:
+    claims: tuple[Claim, ...] = ()
+    risk: float | None = None
+    correction: "tuple[str, Finding] | None" = None
+
+    @property
+    def status(self) -> Status:
+        return worst(claim.status for claim in self.claims)
+
+    def sentence(self, text: str, start: int) -> Sentence:
+        return Sentence(
+            text=text,
+            start=start,
+            end=start + len(text),
+            status=self.status,
+            risk=self.risk,
+            claims=self.claims,
+            source_confidence=weakest_support(self.claims),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Finding"]) -> "Finding":
+        if len(parts) == 1:
+            return parts[0]
+        risk = max((part.risk for part in parts if part.risk is not None), default=None)
+        return cls(tuple(claim for part in parts for claim in part.claims), risk)
+
+    @classmethod
+    def of_failure(cls, statement: Statement, verdict: Verdict) -> "Finding":
+        return cls(_claims(statement, (), verdict))
+
+
+def finding_of(case: Case, verdict: Verdict) -> Finding:
+    if verdict.status == "unchecked":
+        return Finding()
+    claims = verdict.claims
+    if worst(claim.status for claim in claims) != verdict.status:
+        claims = _claims(case.statement, case.triples, verdict)
+    correction = verdict.correction and (
+        verdict.correction[0],
+        finding_of(case, verdict.correction[1]),
+    )
+    told = tuple(claim.model_copy(update={"statement": case.statement.text}) for claim in claims)
+    return Finding(told, verdict.risk, correction)
+
+
+def _claims(statement: Statement, triples: Sequence[Triple], verdict: Verdict) -> tuple[Claim, ...]:
+    """Its triples, if the verdict is on each of them; or else its words, as the tail of one."""
+    is_on_each = len(triples) == 1 or verdict.status == "supported"
+    if not (triples and is_on_each and len(statement.wording.terms) <= _WORDS_OF_A_TRIPLE):
+        head = statement.subject or "".join(statement.about[-1:])
+        triples = [Triple(head.strip("`"), "", statement.said)]
+    excerpt = verdict.excerpt or Excerpt("")
+    cited = {
+        "snippet": excerpt.text[:MAX_SNIPPET_CHARS] or None,
+        "source": excerpt.source or None,
+        "title": excerpt.title,
+        "section": excerpt.section,
+        "source_confidence": excerpt.confidence,
+    }
+    return tuple(
+        claim_of(t, verdict.code, verdict.detail, statement=statement.text, **cited)
+        for t in triples
+    )

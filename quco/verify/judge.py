@@ -1,0 +1,70 @@
+"""What every judge is asked, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from quco.codes import Code, Status
+from quco.evidence.evidence import Evidence
+from quco.evidence.excerpts import Excerpt
+from quco.extract import Context, Triple
+from quco.extract.statements import Statement
+from quco.results import Claim
+from quco.verify.comparison import Comparison
+
+
+@dataclass(frozen=True)
+class Verdict:
+    code: Code
+    risk: float | None = None  # 0 or 1 only where a rule is sure
+    excerpt: Excerpt | None = None  # the one that decided
+    detail: str = ""  # completes the code's words, as "21 days" does "a source says:"
+    claims: tuple[Claim, ...] = ()  # on its parts, if the judge has read any
+    correction: "tuple[str, Verdict] | None" = None  # a wording that the sources bear out
+
+    @property
+    def status(self) -> Status:
+        return self.code.status
+
+    @property
+    def has_source(self) -> bool:
+        """Whether a source speaks for or against it, and is not just silent."""
+        return bool(self.excerpt or any(c.snippet for c in self.claims if c.status == self.status))
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it rests on a rule, or there is nothing to read; a model adds nothing then."""
+        return self.risk in (None, 0, 1)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A judge of your own may rely on `statement`, `question`, `excerpts` and `threshold`."""
+
+    comparison: Comparison = field(repr=False)
+    context: Context
+    triples: Sequence[Triple]
+    threshold: float = 1  # the risk from which a statement is unsupported
+    is_on_topic: bool = True
+
+    @property
+    def statement(self) -> Statement:
+        return self.evidence.statement
+
+    @property
+    def question(self) -> str:
+        return self.context.question
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.comparison.evidence
+
+    @property
+    def excerpts(self) -> Sequence[Excerpt]:
+        """The closest first. None where the sources have nothing to do with the question."""
+        return self.evidence.excerpts if self.is_on_topic else ()
+
+
+class Judge(Protocol):
+    def judge(self, case: Case, verdict: Verdict) -> Verdict:
+        """The verdict so far, or a better one. If this raises, the statement is `unknown`."""

@@ -1,0 +1,148 @@
+"""The judge of plain facts between names: it counts them in the corpora, and reads their roles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from kb_adapter.words import contains, words
+from quco.codes import Code
+from quco.concurrency import side_by_side
+from quco.extract import Triple
+from quco.extract.extractor import ANSWER
+from quco.extract.references import overlap
+from quco.extract.roles import CUES, meaning_of
+from quco.extract.statements import Statement
+from quco.extract.vocabulary import IMPERATIVES, stem_of
+from quco.extract.wording import Value, all_stems_in, is_within
+from quco.infinigram import CorpusUnavailable
+from quco.results import Claim, worst
+from quco.verify.judge import Case, Verdict
+from quco.verify.support import stating_excerpt
+from quco.verify.verifier import Verifier, claim_of
+
+_PLAIN_WORDS = 3  # beside its names and roles; the rules misread a sentence that has more
+_CLASSIFIERS = """film movie song book album novel date place year jahr answer nationality
+    citizenship man woman person"""
+
+
+@dataclass(frozen=True)
+class RelationJudge:
+    verifier: Verifier  # of the knowledge base and the corpora
+    of_corpora: Verifier | None  # for what the knowledge base has nothing to do with
+    is_remote: bool = False
+    refuses: bool = False  # whether an outage is an error, and not a verdict
+
+    def judge(self, case: Case, verdict: Verdict) -> Verdict:
+        verifier = self.verifier if case.is_on_topic else self.of_corpora
+        if not (verifier and case.triples) or verdict.risk is not None:
+            return verdict
+        if not (self.of_corpora or (_is_plain(case) and _is_between_names(case))):
+            return verdict
+        claims = claims_on(case, verifier, self.is_remote, self.refuses)
+        upheld = tuple(c for c in claims if c.status != "unsupported" or _holds(c, case))
+        found = verdict_of(upheld) if upheld else verdict
+        if found.status != "unsupported" and upheld != claims:
+            return verdict
+        if found.code in (Code.STATED, Code.NEAR) and _says_more(case, claims):
+            return replace(found, code=Code.UNCONFIRMED)
+        return found
+
+
+def claims_on(case: Case, verifier: Verifier, is_remote: bool, refuses: bool) -> tuple[Claim, ...]:
+    passages = case.evidence.shown()
+
+    def claim_on(triple: Triple) -> Claim | None:
+        try:
+            return verifier.verdict(triple, case.context, passages)
+        except CorpusUnavailable as error:
+            if refuses:
+                raise
+            return claim_of(triple, Code.OUTAGE, str(error))
+
+    claims = side_by_side(claim_on, case.triples) if is_remote else map(claim_on, case.triples)
+    return tuple(filter(None, claims))
+
+
+def verdict_of(claims: tuple[Claim, ...]) -> Verdict:
+    status = worst(claim.status for claim in claims)
+    code = next(claim.code for claim in claims if claim.status == status) or Code.UNCONFIRMED
+    return Verdict(code, 1 if status == "unsupported" else None, claims=claims)
+
+
+def may_be_plain(statement: Statement) -> bool:
+    """Whether its triples are worth extracting."""
+    wording = statement.wording
+    named: list[Value] = [*wording.names, *wording.quantities]
+    rest = {term.stem for term in wording.terms if not is_within(term.start, named)} - _role_stems()
+    return len(rest) <= 2 * _PLAIN_WORDS and not (wording.code or wording.identifiers)
+
+
+def _is_plain(case: Case) -> bool:
+    return len(_beside_the_triples(case)) <= _PLAIN_WORDS and may_be_plain(case.statement)
+
+
+def _is_between_names(case: Case) -> bool:
+    """Other sentences are left to the rules that compare values."""
+    names = _names_in(case.statement)
+    return any(
+        triple.relation == ANSWER
+        or meaning_of(triple.relation).roles
+        or any(overlap(triple.tail, name) for name in names)
+        for triple in case.triples
+    )
+
+
+def _holds(objection: Claim, case: Case) -> bool:
+    """Whether the rules have read the sentence well enough to object to it."""
+    if not case.is_on_topic:  # only a corpus is left to ask
+        return True
+    if not _is_plain(case) or case.comparison.is_quotation:
+        return False
+    if objection.code in (Code.OFF_TOPIC, Code.RESTS_ON_DOUBT):
+        return True
+    if not (objection.snippet or case.evidence.is_counted):
+        return False  # a few passages are no place to count in
+    has_role = bool(meaning_of(objection.relation).roles)
+    if objection.relation == ANSWER or (has_role and objection.snippet):
+        return True
+    if has_role:
+        is_named = objection.head != case.statement.prefix.strip("-: ")  # a label is no name
+    else:
+        is_named = _is_a_name(objection.head, case) and _is_a_name(objection.tail, case)
+    return is_named and not stating_excerpt(case.comparison)
+
+
+def _is_a_name(text: str, case: Case) -> bool:
+    topics = [t for t in case.context.topics if not t.islower() or contains(t, text)]
+    is_named = any(overlap(text, name) for name in (*_names_in(case.statement), *topics))
+    is_order = not IMPERATIVES.isdisjoint(words(text)[:1])  # "Click Save"
+    return (is_named and not is_order) or case.evidence.is_title(text)
+
+
+def _names_in(statement: Statement) -> list[str]:
+    dates = [one.text for one in statement.wording.quantities if one.sort == "date"]
+    return dates + [
+        name.text for w in (statement.wording, statement.context) for name in w.proper_names
+    ]
+
+
+def _says_more(case: Case, claims: Sequence[Claim]) -> bool:
+    """Whether it has words that neither its triples nor their sources account for."""
+    read = all_stems_in(" ".join(f"{c.head} {c.tail} {c.snippet or ''}" for c in claims))
+    pages = [
+        sheet.known
+        for sheet in case.evidence.sheets
+        if any(c.source == sheet.passage.source for c in claims)
+    ]
+    # A description, as "the database of X" is, stands elsewhere on the page.
+    return bool(_beside_the_triples(case).difference(read, *pages))
+
+
+def _beside_the_triples(case: Case) -> set[str]:
+    ends = all_stems_in(" ".join(f"{t.head} {t.tail} {t.via}" for t in case.triples))
+    return case.evidence.weights.keys() - ends - _role_stems()
+
+
+@cache
+def _role_stems() -> frozenset[str]:
+    return frozenset(map(stem_of, (*CUES, *_CLASSIFIERS.split())))

@@ -1,0 +1,49 @@
+"""The judge of the fitted risk, which also says when a source states a sentence."""
+
+from dataclasses import dataclass, replace
+
+from quco.codes import Code
+from quco.verify.features import features_of
+from quco.verify.judge import Case, Verdict
+from quco.verify.support import stating_excerpt
+from quco.verify.weights import Weights
+
+_WHERE_ALL_MEETS = 0.15
+
+
+@dataclass(frozen=True)
+class RiskJudge:
+    weights: Weights
+
+    def judge(self, case: Case, verdict: Verdict) -> Verdict:
+        if not is_open(case, verdict):
+            return verdict
+        if _is_in_another_language(case):
+            return verdict if verdict.status == "supported" else Verdict(Code.OTHER_LANGUAGE)
+        risk = self.weights.risk(features_of(case.comparison))
+        if verdict.status == "supported" or verdict.code == Code.NEAR:
+            risk = min(risk, _WHERE_ALL_MEETS)  # in a page that the search may have missed
+        if verdict.status == "supported":
+            return replace(verdict, risk=risk)
+        if risk >= case.threshold:
+            return Verdict(Code.NOT_STATED, risk, detail=case.comparison.lacking)
+        if excerpt := stating_excerpt(case.comparison):
+            return Verdict(Code.STATED, risk, excerpt)
+        return replace(verdict, risk=risk)
+
+
+def is_open(case: Case, verdict: Verdict) -> bool:
+    return case.is_on_topic and case.statement.kind != "code" and verdict.risk not in (0, 1)
+
+
+def _is_in_another_language(case: Case) -> bool:
+    """Then nearly every word is new, and that says nothing."""
+    wording, sheets = case.statement.wording, case.evidence.sheets
+    return (
+        bool(sheets)
+        and case.comparison.novelty > 0.3
+        and all(
+            sheet.language != wording.language or sheet.script != wording.script for sheet in sheets
+        )
+        and len(wording.terms) > 1
+    )
