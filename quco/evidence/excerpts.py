@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from kb_adapter import Passage
 from kb_adapter.chunks import CELL_SEPARATOR
 from kb_adapter.pages import HEADING_SEPARATOR
-from kb_adapter.words import words
 from quco.extract.sentences import split_sentences
 from quco.extract.units import UNITS, Unit
 from quco.extract.wording import Wording, all_stems_in, language_in, script_of
@@ -15,6 +14,7 @@ from quco.lazy import lazy
 
 _MAY_END = re.compile(r"[.!?…。！？]\W*\s|[。！？]")
 _REFERS_BACK = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|These|That)\b")
+_UNIT_APART = re.compile(r"(?:\(|\b(?:in|of) |[a-z] (?=\w+: \d))([A-Za-z]{2,12}\b|[%$€£])")
 _SUBJECT_WORDS = 4
 _SAMPLE_CHARS = 1000
 _MAX_LEAD_CHARS = 200
@@ -66,6 +66,12 @@ class Excerpt:
     def known(self) -> frozenset[str]:
         return self.scope | self.own
 
+    @lazy
+    def units(self) -> set[Unit]:
+        """Those that it names apart from a number, as in "Size (MB)" or "given in seconds"."""
+        named = _UNIT_APART.findall(" ".join((self.section, *(one.text for one in self.window))))
+        return {UNITS[word] for word in map(str.lower, named) if word in UNITS}
+
     @property
     def is_row(self) -> bool:
         return bool(self.lead) and self.lead in self.text
@@ -113,11 +119,6 @@ class Sheet:
             Excerpt(text, *where, lead, passage.confidence, self, place)
             for place, (text, lead) in enumerate(_parts(passage.text))
         ]
-
-    @lazy
-    def units(self) -> set[Unit]:
-        """Those that it spells out."""
-        return {UNITS[word] for word in words(self.text) if len(word) > 3 and word in UNITS}
 
 
 def _parts(text: str) -> Iterator[tuple[str, str]]:

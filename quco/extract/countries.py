@@ -3,7 +3,7 @@
 from kb_adapter.words import phrase_key
 
 _COUNTRIES = """
-United States/American/USA/U.S./America/amerikanisch; United Kingdom/British/UK/Britain;
+United States/American/USA/US/U.S./America/amerikanisch; United Kingdom/British/UK/Britain;
 England/English; Scotland/Scottish; Wales/Welsh; Ireland/Irish; France/French/Frankreich;
 Germany/German/Deutschland/deutscher/deutsche; Austria/Austrian/Österreich;
 Switzerland/Swiss/Schweiz; Italy/Italian/Italien; Spain/Spanish/Spanien; Portugal/Portuguese;
@@ -39,7 +39,9 @@ _PARTS = {"United Kingdom": ["English", "England", "Scottish", "Scotland", "Wels
 
 def one_word_names() -> dict[str, str]:
     """Each, folded, with the first name of its country."""
-    return {key: phrase_key(names[0]) for key, names in _NAMES.items() if " " not in key}
+    return {
+        key: phrase_key(names[0]) for key, names in _NAMES.items() if " " not in key and key != "us"
+    }
 
 
 def country_names(text: str) -> list[str]:

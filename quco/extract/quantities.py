@@ -26,6 +26,7 @@ _PRERELEASE = r"(?:[-.]?(?:rc|alpha|beta|dev|post|a|b)\.?\d{1,9})?"
 _QUANTITY = re.compile(
     r"(?<![a-zà-ÿ0-9_])(?<!\d[.,])(?:"
     rf"(?P<date>{DATE}|{DAY_OF_MONTH})"
+    r"|(?P<numeric>[0-3]?\d([./])[0-3]?\d\3(?:19|20)\d\d\b)"
     rf"|(?P<hour>[012]?\d)(?:(?::(?P<minute>[0-5]?\d))? ?(?P<half>[ap])\.?m{_END}"
     r"|:(?P<minutes>[0-5]?\d)(?::\d\d)?(?!\d))"
     r"|(?P<version>(?:(?:v|(?<=version ))\d{1,9}(?:\.(?:\d{1,9}|x))*"
@@ -34,17 +35,20 @@ _QUANTITY = re.compile(
     r"(?P<currency>(?:us)?[$€£¥₹] ?|(?:usd|eur|gbp|chf) )?"
     r"(?P<number>(?:\d{1,3} )?\d{1,2}/\d{1,2}(?![\d/])|\d{0,3} ?[½¼¾⅓]"
     r"|\d{1,30}(?:[.,'_\u202f]\d{1,30}){0,9}|(?<![^\s$])\.\d{1,9}"
-    rf"|(?:{_WORDS})(?:-(?:{_WORDS}))?{_END}|an?(?= (?:minute|hour|day|week|month|year)\b))"
+    rf"|(?:(?:{_WORDS}) hundred (?:and )?)?(?:{_WORDS})(?:[- ](?:{_WORDS}))?{_END}"
+    r"|(?:half )?an?(?= (?:minute|hour|day|week|month|year)\b))"
     r")",
     re.I,
 )
 _MAY_START = re.compile(
     r"[-−–$€£¥₹½¼¾⅓.](?=[ \d$€£])|[\d½¼¾⅓]\d*"
-    rf"|\b(?:v(?=\d)|[a-zä]{{2,9}}(?=[.$]?[ $]\d| [$€£])|an? |(?:{_WORDS}){_END})",
+    rf"|\b(?:v(?=\d)|[a-zä]{{2,9}}(?=[.$]?[ $]\d| [$€£])|an? |half |(?:{_WORDS}){_END})",
     re.I,
 )
 _NEXT = re.compile(
-    r"\+?[ \u00a0-]?(?:business |working |calendar )?(km/h|per cent|[^\W\d_]+|[%°$€£¥₹])", re.I
+    r"(?:\+|(?<=io|rd)\.)?[ \u00a0-]?(?:business |working |calendar )?"
+    r"(km/h|per cent|[^\W\d_]+|[%°$€£¥₹])",
+    re.I,
 )
 _SCALE = re.compile(r" ?(?:(C|[cC]elsius|(?<=[°s ])c)|(F|[fF]ahrenheit|(?<=[°s ])f))\b")
 _RATE = re.compile(
@@ -97,8 +101,14 @@ class Quantity:
         if source.kind == "date":
             if self.kind != "date":
                 return not self.unit and self.numbers[:1] == source.numbers[:1]
-            return all(
-                own in (0, other) for own, other in zip(self.numbers, source.numbers, strict=True)
+            # Digits alone do not tell the day from the month.
+            year, month, day = source.numbers
+            readings = [(year, month, day), (year, day, month)][
+                : 2 if self.digits or source.digits else 1
+            ]
+            return any(
+                all(own in (0, other) for own, other in zip(self.numbers, one, strict=True))
+                for one in readings
             )
         if "version" in (self.kind, source.kind):
             return not (self.unit or source.unit) and _is_version(self.digits, source.digits)
@@ -119,6 +129,8 @@ class Quantity:
                 own, other = _in_base(own, self.unit), _in_base(other, source.unit)
         elif not (self.unit or source.unit) and own == other and "." in self.digits:
             return _is_version(self.digits, source.digits) or "," in self.digits  # 3.10 is not 3.1
+        if self.sort == "share" and own[0] > 0:  # "75% less" is "−75%"
+            other = tuple(map(abs, other))
         error = _ROUNDING if self.bound == "about" else error
         # A whole number of degrees on one scale is seldom one on the other.
         slack = 0.6 if self.unit != source.unit and self.sort == source.sort == "degrees" else 0
@@ -180,6 +192,9 @@ def _other(found: re.Match[str]) -> Quantity:
     span = found.start(), found.end(), found[0]
     if found["date"]:
         return Quantity(*span, "date", date_parts(found[0]))
+    if found["numeric"]:
+        one, other, year = map(int, re.split(r"\D", found[0]))
+        return Quantity(*span, "date", (year, one, other), digits=found[0])
     if found["version"]:
         return Quantity(*span, "version", (), found[0].lower().lstrip("v"))
     hour, minute = int(found["hour"]), int(found["minute"] or found["minutes"] or 0)
@@ -232,7 +247,10 @@ def _amount(found: re.Match[str], decimal_comma: bool) -> Quantity:
 
 def _readings(digits: str, decimal_comma: bool) -> list[float]:
     if digits[0].isalpha():
-        return [sum(NUMBER_WORDS.get(word, 1) for word in digits.split("-"))]
+        hundreds, _, rest = digits.rpartition(" hundred ")
+        said = (NUMBER_WORDS.get(word, 0) for word in re.split("[- ]", rest))
+        article = {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5}.get(rest, 0)
+        return [100 * NUMBER_WORDS.get(hundreds, 0) + sum(said) + article]
     if digits[-1] in "½¼¾⅓":
         return [int(digits[:-1].strip() or 0) + numeric(digits[-1])]
     if "/" in digits:

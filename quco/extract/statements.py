@@ -17,8 +17,8 @@ _MARKER = re.compile(r"(?:> ?)*+(?:(?P<bullet>[-*+•]|\d{1,3}[.)])(?:\s+|\Z)(?:
 _HEADING = re.compile(r"(#{1,6}) +(.*)|(\*\*|__)(?!.*[.!]\3\Z)((?:(?!\3).){1,80})\3:?\Z", re.S)
 _LABEL = re.compile(r"((?:`[^`]{1,80}`|[^`:.!?,]){1,60}?)(?::| [—–-]) (?=\S)")
 _NO_LABEL = re.compile(
-    r"(?:note|tip|warning|caution|important|summary|example|hint|caveat|tl;dr|(?:short |final )?answer|nb"
-    r"|(?:step|option|method) \d+)",
+    r"(?:note|tip|warning|caution|important|summary|example|hint|caveat|tl;dr|nb"
+    r"|(?:short |final )?answer|(?:step|option|method) \d+)",
     re.I,
 )
 _REFERENCES = re.compile(r"(?:sources?|references?|see also|citations?|quellen?)\b:?\Z", re.I)
@@ -157,8 +157,9 @@ class Outline:
         )
         kind: Literal["prose", "item"] = "prose" if indent < 0 else "item"
         whole = Statement(said, about, holder if pronoun else "", kind, prefix=prefix)
-        told = whole.wording if said else Wording(text.partition(" ")[0] + " ")
-        subject = holder if pronoun else _subject_of(told, holder, keeps=indent >= 0)
+        subject = holder if pronoun else _subject_of(whole.wording)
+        if not subject and (indent >= 0 or not (said or admits_no_answer(text))):
+            subject = holder  # a list keeps to its subject, and small talk changes none
         lead = said if said or not text.endswith(":") else ":"
         after = replace(self, subject=subject, label=label, last=(indent, lead or " "))
         if said != text and admits_no_answer(text):
@@ -185,32 +186,27 @@ class Outline:
 
 def subject_asked_about(question: str, earlier: list[tuple[str, str]]) -> str:
     """`earlier` has each turn's role and text. A follow-up goes back to the latest subject."""
-    if own := _subject_of(Wording(plain(question[-2000:])), "", anywhere=True):
+    if own := _subject_of(Wording(plain(question[-2000:])), anywhere=True):
         return own
     # "She" is mostly someone whom the reply has named, and "it" what was asked about.
     is_person = not lexicon.PERSON_PRONOUNS.isdisjoint(words(question[-2000:]))
     for start in range(len(earlier), max(len(earlier) - 6, 0), -2):
         exchange = earlier[max(start - 2, 0) : start]
         for _, text in sorted(exchange, key=lambda turn: (turn[0] == "user") == is_person):
-            if subject := _subject_of(Wording(plain(text[:2000])), "", anywhere=True):
+            if subject := _subject_of(Wording(plain(text[:2000])), anywhere=True):
                 return subject
     return ""
 
 
-def _subject_of(
-    wording: Wording, otherwise: str, keeps: bool = False, anywhere: bool = False
-) -> str:
+def _subject_of(wording: Wording, anywhere: bool = False) -> str:
     """The first thing that it names, if that comes early enough to be its subject."""
     named = [(name.start, name.text) for name in wording.proper_names]
     named += [(code.start, f"`{code.text}`") for code in wording.code]
-    start, name = min(
-        (n for n in named if not _ADVERBIAL.search(wording.text, 0, n[0])), default=(0, "")
-    )
+    free = (one for one in named if not _ADVERBIAL.search(wording.text, 0, one[0]))
+    start, name = min(free, default=(0, ""))
     terms_before = sum(term.start < start for term in wording.terms)
-    if name and (anywhere or terms_before == 0 or (name[0] == "`" and terms_before < 3)):
-        return name
-    opens_with_noun = wording.text.lower().startswith(("the ", "a ", "an "))
-    return "" if opens_with_noun and not keeps else otherwise
+    is_early = terms_before < (_FEW_WORDS if name.startswith("`") else 1)  # "Run `sync`"
+    return name if anywhere or is_early else ""
 
 
 def _name_in(title: str) -> str:

@@ -35,7 +35,7 @@ IMPERATIVES = frozenset(
 )
 CLAUSE_OPENERS = frozenset(
     words(
-        """and but because so if when unless which while whereas although though where until
+        """and but because so if when unless which while whereas although though where as until
         then instead rather except und aber weil wenn sondern mais pero"""
     )
 )
@@ -144,7 +144,7 @@ def _cut(word: str) -> str:
     if "가" <= word[0] <= "힣":
         return word[:_HANGUL_LETTERS]
     if not word.isalpha():
-        return word
+        return word.removesuffix("s") if word[0].isalpha() else word
     return str(stemmer_for(ENGLISH).stemWord(word))[:STEM_LETTERS]
 
 

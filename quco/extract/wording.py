@@ -133,7 +133,7 @@ class Wording:
                 if role == "opener":
                     starts.append(start)
                     is_negated = text.startswith(("instead of", "rather than"), start)
-                elif role == "negator" and text[start - 1 : start] != "-":
+                elif role == "negator" and not text.endswith(("-", "hether or "), 0, start):
                     is_negated |= not _NOT_A_DENIAL.match(text, token.end())
                 elif role == "t" and text.endswith(("n'", "n’"), 0, start):
                     is_negated = True

@@ -19,7 +19,7 @@ from quco.verify.slots import Slot, slots_of
 
 _EXAMPLE = re.compile(
     r"\b(?:for (?:example|instance)|e\.g|such as|like|say|suppose|called|named|if you(?:r| have)"
-    r"|z\. ?B|zum Beispiel)\b[^.;]{0,60}\Z",
+    r"|z\. ?B|zum Beispiel)\b[^.;]{0,60}\Z|\A(?:suppose|say|imagine|assume)\b",
     re.I,
 )
 _WORDS_SHOWN = 4

@@ -4,7 +4,7 @@ from quco.codes import Code
 from quco.extract.countries import country_names
 from quco.extract.identifiers import Identifier
 from quco.extract.quantities import Quantity
-from quco.extract.wording import Name, is_within
+from quco.extract.wording import Name, Wording, is_within
 from quco.verify.comparison import Comparison
 from quco.verify.invented import is_invented, names_in
 from quco.verify.judge import Case, Verdict
@@ -85,8 +85,10 @@ def _should_be_there(value: Quantity | Name, comparison: Comparison) -> bool:
             value.is_in_words or is_within(value.start, wording.code)
         )
     is_subject = wording.opens_with(value) and len(evidence.weights) > len(value.text.split())
+    is_new = not Wording(value.text).stems <= evidence.known | comparison.conversation.known
     return (
         len(evidence.weights) <= FEW_WORDS
+        and is_new
         and not is_subject
         and not any(map(evidence.has, (value.text, *country_names(value.text))))
     )

@@ -1,11 +1,16 @@
 """A comparison as numbers. Their names and meanings are part of the weights' stored format."""
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby, pairwise
 from statistics import fmean
 
+from kb_adapter import Passage
+from quco.evidence.evidence import Evidence
+from quco.evidence.excerpts import Sheet
 from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.quantities import Quantity
+from quco.extract.statements import Statement
 from quco.extract.vocabulary import rarity_of
 from quco.extract.wording import Name
 from quco.verify.comparison import Comparison
@@ -14,7 +19,7 @@ Features = dict[str, float]
 
 _EXCERPTS_READ, _EXCERPTS_PARSED = 20, 4
 #: These say what kind of case it is. Any other may only raise the risk as it grows.
-NEUTRAL = frozenset("words place is_lead is_item is_cell is_record is_searched source_size".split())
+NEUTRAL = frozenset("words place is_lead is_item is_cell is_record is_searched".split())
 
 
 def features_of(comparison: Comparison) -> Features:
@@ -24,6 +29,11 @@ def features_of(comparison: Comparison) -> Features:
         | _of_order(comparison)
         | _of_values(comparison)
     )
+
+
+@cache
+def feature_names() -> frozenset[str]:
+    return frozenset(features_of(Comparison(Evidence(Statement(""), ()), Sheet(Passage(text="")))))
 
 
 def _of_kind(comparison: Comparison) -> Features:
@@ -37,10 +47,7 @@ def _of_kind(comparison: Comparison) -> Features:
         "is_cell": statement.kind == "cell",
         "is_record": any(sheet.is_record for sheet in evidence.sheets),
         "is_searched": not evidence.is_whole,
-        "source_size": len(evidence.known) // 50,
         "previous_novelty": earlier[-1] if earlier else 0,
-        "most_novelty": max(earlier, default=0),
-        "summed_novelty": sum(earlier),
         "earlier_novelty": fmean(earlier or [0]),
     }
 
@@ -85,8 +92,6 @@ def _of_words(comparison: Comparison) -> Features:
             ),
             default=0,
         ),
-        "question_open": 1
-        - evidence.share_in(evidence.known, {s: rarity_of(s) for s in sorted(told)}),
         "irrelevance": 1 - (evidence.relevance[best[0].sheet] if best else 0),
         "open_context": 1
         - max(
@@ -138,7 +143,7 @@ def _of_values(comparison: Comparison) -> Features:
             f"{name}_margin": max((slot.margin for slot in own), default=-1.0),
         }
     asserted = [slot.value.text for slot in slots if isinstance(slot.value, Identifier)]
-    best = [excerpt.sheet.text for excerpt, _ in comparison.covering]
+    best = [excerpt.sheet.text for excerpt, _ in comparison.covering[:1]]
     found["code_elsewhere"] = sum(
         not any(stands_in(code, text) for text in best) for code in asserted
     )

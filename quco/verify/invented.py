@@ -48,11 +48,12 @@ def is_invented(name: Identifier, evidence: Evidence) -> bool:
         ]
         # One of several parts may be the reader's own name for something.
         return parts[-1] in lacking if name.sort == "setting" else len(lacking) > 1
-    return not EMPTY_WORDS.issuperset(words(name.text)) or name.sort == "flag"
+    return not EMPTY_WORDS.issuperset(words(name.text))
 
 
 def _in_prose(comparison: Comparison) -> Iterator[Used]:
-    wording = comparison.evidence.statement.wording
+    statement = comparison.evidence.statement
+    wording = statement.wording
     lines = [code for code in wording.code if re.search("[ =]", code.text)]
     for line in lines:
         if not comparison.is_the_users(line) or " -" in line.text:
@@ -67,7 +68,12 @@ def _in_prose(comparison: Comparison) -> Iterator[Used]:
         if (is_marked or is_shaped) and not is_within(name.start, lines) and not is_example:
             yield Used(name)
     for code in wording.code:
-        if re.fullmatch(r"[a-z]+(?:-[a-z]+)+", code.text) and not comparison.is_the_users(code):
+        # A plain word is a product's own where a list or a table defines it.
+        is_defined = statement.kind != "prose" and re.match(
+            rf"`{re.escape(code.text)}`(?::| [—–-]|\Z)", wording.text
+        )
+        pattern = r"[a-z]+(?:-[a-z]+)*" if is_defined else r"[a-z]+(?:-[a-z]+)+"
+        if re.fullmatch(pattern, code.text) and not comparison.is_the_users(code):
             yield Used(Identifier(code.start, code.end, code.text, "setting"))
 
 

@@ -3,18 +3,33 @@
 from quco.evidence.excerpts import Excerpt, Sheet
 from quco.verify.judge import Case
 
+_JOINED, _CANDIDATES = 3, 20
+_MUCH = 0.2  # of the statement
 _SHORT_STATEMENT = 60  # characters; a longer one stands without its headings
 
 
 def premise_of(case: Case, limit: int) -> str:
-    """The excerpts that have most of the statement, and their neighbours if there is room."""
-    covering = [excerpt for excerpt, _ in case.comparison.covering]
-    places = [slot.own.excerpt for slot in case.comparison.slots if slot.own]
-    wanted = [*covering[:2], *places[:2], *covering, *case.excerpts[:2]]
-    wanted += [neighbour for excerpt in covering[:1] for neighbour in excerpt.window]
+    """The closest excerpt with what fits best of its passage, and then its neighbours.
+
+    Another passage joins only if it adds much, for a model takes two facts as saying a third.
+    """
+    evidence, best = case.evidence, case.excerpts[0]
+    own = [excerpt for excerpt in case.excerpts if excerpt.sheet is best.sheet]
+    wanted, known = [best], best.known
+    while len(wanted) < _JOINED:
+        added = max(own, key=lambda excerpt: evidence.share_in(known | excerpt.known))
+        if evidence.share_in(known | added.known) <= evidence.share_in(known):
+            break
+        wanted, known = [*wanted, added], known | added.known
+    for slot in case.comparison.slots:
+        places = [place for place in (*slot.places, slot.rival) if place and place.excerpt in own]
+        wanted += [max(places, key=lambda place: place.fit).excerpt] if places else []
+    other = max(case.excerpts[:_CANDIDATES], key=lambda e: evidence.share_in(known | e.known))
+    if evidence.share_in(known | other.known) - evidence.share_in(known) >= _MUCH:
+        wanted.append(other)
     chosen: dict[Sheet, list[Excerpt]] = {}
     room = limit
-    for excerpt in dict.fromkeys(wanted):
+    for excerpt in dict.fromkeys((*wanted, *best.window, *own[:_JOINED])):
         size = len(excerpt.text if excerpt.sheet in chosen else str(excerpt))
         if size <= room or not chosen:
             chosen.setdefault(excerpt.sheet, []).append(excerpt)

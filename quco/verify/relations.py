@@ -10,7 +10,7 @@ from quco.concurrency import side_by_side
 from quco.extract import Triple
 from quco.extract.extractor import ANSWER
 from quco.extract.references import overlap
-from quco.extract.roles import CUES, meaning_of
+from quco.extract.roles import CUES, LIFE, meaning_of
 from quco.extract.statements import Statement
 from quco.extract.vocabulary import IMPERATIVES, stem_of
 from quco.extract.wording import Value, all_stems_in, is_within
@@ -21,6 +21,8 @@ from quco.verify.support import stating_excerpt
 from quco.verify.verifier import Verifier, claim_of
 
 _PLAIN_WORDS = 3  # beside its names and roles; the rules misread a sentence that has more
+_SHORT_WORDS = 7
+_READ_IN_A_ROLE = Code.OTHER_VALUE, Code.OTHER_ROLE, Code.DENIED, Code.OPPOSITE
 _CLASSIFIERS = """film movie song book album novel date place year jahr answer nationality
     citizenship man woman person"""
 
@@ -99,24 +101,29 @@ def _holds(objection: Claim, case: Case) -> bool:
     if not _is_plain(case) or case.comparison.is_quotation:
         return False
     if objection.code in (Code.OFF_TOPIC, Code.RESTS_ON_DOUBT):
+        return case.statement.kind == "prose"
+    # A few passages are no place to count in, and have no second mention to correct a misreading.
+    is_short = len(case.evidence.weights) <= _SHORT_WORDS
+    if not (case.evidence.is_counted or (objection.snippet and is_short)):
+        return False
+    roles = meaning_of(objection.relation).roles
+    if objection.relation == ANSWER or (roles and objection.code in _READ_IN_A_ROLE):
         return True
-    if not (objection.snippet or case.evidence.is_counted):
-        return False  # a few passages are no place to count in
-    has_role = bool(meaning_of(objection.relation).roles)
-    if objection.relation == ANSWER or (has_role and objection.snippet):
-        return True
-    if has_role:
-        is_named = objection.head != case.statement.prefix.strip("-: ")  # a label is no name
-    else:
-        is_named = _is_a_name(objection.head, case) and _is_a_name(objection.tail, case)
+    is_named = _is_a_name(objection.head, case) and (
+        bool(roles & LIFE) or _is_a_name(objection.tail, case)
+    )
     return is_named and not stating_excerpt(case.comparison)
 
 
 def _is_a_name(text: str, case: Case) -> bool:
+    """The rules take any word with a capital for one, as in "Click Save"."""
+    if not IMPERATIVES.isdisjoint(words(text)[:1]) and not case.evidence.is_title(text):
+        return False
     topics = [t for t in case.context.topics if not t.islower() or contains(t, text)]
-    is_named = any(overlap(text, name) for name in (*_names_in(case.statement), *topics))
-    is_order = not IMPERATIVES.isdisjoint(words(text)[:1])  # "Click Save"
-    return (is_named and not is_order) or case.evidence.is_title(text)
+    if any(overlap(text, name) for name in (*_names_in(case.statement), *topics)):
+        return True
+    is_antecedent = " " in text and not contains(case.statement.line, text)
+    return is_antecedent or ((" " in text or not text.islower()) and case.evidence.is_title(text))
 
 
 def _names_in(statement: Statement) -> list[str]:

@@ -10,11 +10,13 @@ from quco.evidence.excerpts import Excerpt, Sheet
 from quco.extract.countries import country_names
 from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.quantities import Quantity, has_number
-from quco.extract.vocabulary import rarity_of
+from quco.extract.units import RATES, Unit
+from quco.extract.vocabulary import rarity_of, stem_of
 from quco.extract.wording import Name, Value, Wording, is_within
 
 # What a word of the statement counts, by where it stands beside a value of the source.
 _IN_CLAUSE, _IN_SCOPE, _IN_EXCERPT, _NEARBY, _IN_PASSAGE = 1.0, 0.9, 0.6, 0.4, 0.25
+_PERIODS = frozenset(map(stem_of, RATES))
 _OTHER_CLAUSE = 0.5  # of the statement
 _RIVALS_READ, _PLACES_READ = 5, 6
 
@@ -61,7 +63,18 @@ def slots_of(evidence: Evidence) -> list[Slot]:
     names = [name for name in wording.proper_names if not is_within(name.start, wording.code)]
     identifiers = [name for name in (*wording.identifiers, *marked) if not name.is_example]
     values: list[Value] = [*wording.quantities, *identifiers, *names]
-    return [_slot(value, values, evidence) for value in values]
+    slots = [_slot(value, values, evidence) for value in values]
+    # "79 °F (26 °C)" says one thing twice, and a source need have only one of the two.
+    found = [slot.value for slot in slots if slot.own and isinstance(slot.value, Quantity)]
+    return [
+        slot
+        for slot in slots
+        if slot.own or not any(_is_converted(slot.value, one) for one in found)
+    ]
+
+
+def _is_converted(value: Value, other: Quantity) -> bool:
+    return isinstance(value, Quantity) and value.unit != other.unit and value.is_borne_out_by(other)
 
 
 def _slot(value: Value, values: list[Value], evidence: Evidence) -> Slot:
@@ -148,15 +161,15 @@ def _occurrences_in(
     excerpts: Sequence[Excerpt], value: Value
 ) -> Iterator[tuple[Excerpt, int | None]]:
     stems = frozenset() if isinstance(value, Quantity) else Wording(value.text).stems
-    is_country = isinstance(value, Name) and country_names(value.text)
+    is_variable = _has_other_forms(value)
     headed: dict[Sheet, bool] = {}
     found = 0
     for excerpt in excerpts:
         sheet = excerpt.sheet
-        if not (stems <= excerpt.known or is_country or isinstance(value, Identifier)):
+        if not (stems <= excerpt.known or is_variable or isinstance(value, Identifier)):
             continue
         if sheet not in headed:
-            headed[sheet] = any(True for _ in _starts(value, sheet.heading, stems, sheet))
+            headed[sheet] = any(True for _ in _starts(value, sheet.heading, stems, excerpt))
         starts: list[int | None] = [None]
         in_scope = (
             stems and stems <= excerpt.scope
@@ -167,23 +180,27 @@ def _occurrences_in(
             may_have = (
                 has_number(excerpt.text)
                 if isinstance(value, Quantity)
-                else is_country
+                else is_variable
                 or stems <= excerpt.own
                 or value.text.strip("-").lower() in excerpt.text.lower()
             )
-            starts = [*_starts(value, excerpt.wording, stems, sheet)] if may_have else []
+            starts = [*_starts(value, excerpt.wording, stems, excerpt)] if may_have else []
         yield from ((excerpt, start) for start in starts)
         if (found := found + len(starts)) >= _PLACES_READ:
             return
 
 
-def _starts(value: Value, source: Wording, stems: frozenset[str], sheet: Sheet) -> Iterator[int]:
+def _has_other_forms(value: Value) -> bool:
+    return isinstance(value, Name) and (value.text.isupper() or bool(country_names(value.text)))
+
+
+def _starts(
+    value: Value, source: Wording, stems: frozenset[str], excerpt: Excerpt
+) -> Iterator[int]:
     if isinstance(value, Quantity):
-        for other in source.quantities:
-            # Documentation often names a number's unit only once, a line further on.
-            units = sheet.units if value.unit and other.sort == "amount" else ()
-            if any(map(value.is_borne_out_by, (other, *(replace(other, unit=u) for u in units)))):
-                yield other.start
+        yield from (
+            other.start for other in source.quantities if _readings_agree(value, other, excerpt)
+        )
     elif isinstance(value, Identifier):
         if stands_in(value.text, source.text) or stands_in(
             value.text, source.text.replace("; ", "\n")
@@ -191,8 +208,31 @@ def _starts(value: Value, source: Wording, stems: frozenset[str], sheet: Sheet) 
             yield max(source.text.lower().find(value.text.lower().lstrip("-")), 0)
     elif stems and stems <= source.known:
         yield from [term.start for term in source.terms if term.stem in stems] or [0]
-    elif not stems or country_names(value.text):
+    elif not stems or _has_other_forms(value):
         yield from (other.start for other in source.names if _is_same(value, other))
+
+
+def _readings_agree(value: Quantity, other: Quantity, excerpt: Excerpt) -> bool:
+    """Documentation often names a number's unit apart from it, in a header or a line further on."""
+    units = _units_for(value, excerpt) if other.kind == "amount" and not other.unit else []
+    return any(map(value.is_borne_out_by, [replace(other, unit=unit) for unit in units] or [other]))
+
+
+def _units_for(value: Quantity, excerpt: Excerpt) -> list[Unit]:
+    return (
+        [unit for unit in excerpt.units if unit.dimension == value.unit.dimension]
+        if value.unit
+        else []
+    )
+
+
+def is_spelled_out(value: Quantity, place: Place) -> bool:
+    """Whether the source gives the unit and the rate too, and not just the number."""
+    sources = (one for one in place.excerpt.wording.quantities if one.start == place.start)
+    if not (source := next(sources, None)):
+        return True  # in a heading
+    has_unit = source.unit or not value.unit or _units_for(value, place.excerpt)
+    return bool(has_unit and (source.rate or not value.rate or _PERIODS & place.excerpt.known))
 
 
 def _values_like(value: Value, excerpt: Excerpt) -> Iterator[tuple[Value, int | None]]:
@@ -202,7 +242,7 @@ def _values_like(value: Value, excerpt: Excerpt) -> Iterator[tuple[Value, int | 
             is_bare = (
                 other.sort == "amount"
                 and not other.is_in_words
-                and value.unit in excerpt.sheet.units
+                and bool(_units_for(value, excerpt))
             )
             if other.sort == value.sort or is_bare or (other.digits == value.digits and other.unit):
                 yield other, other.start
@@ -223,4 +263,9 @@ def _is_same(claimed: Value, source: Value) -> bool:
     if isinstance(claimed, Identifier) or isinstance(source, Identifier):
         return claimed.text.lower() == source.text.lower()
     spellings = claimed.text, *country_names(claimed.text)
-    return contains(source.text, *spellings) or contains(claimed.text, source.text)
+    is_short_form = claimed.text == _initials(source.text) or source.text == _initials(claimed.text)
+    return is_short_form or contains(source.text, *spellings) or contains(claimed.text, source.text)
+
+
+def _initials(name: str) -> str:
+    return "".join(word[0] for word in name.split() if word[0].isupper())

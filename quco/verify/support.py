@@ -10,7 +10,7 @@ from quco.extract.vocabulary import is_light, opposites, rarity_of
 from quco.extract.wording import Value, Wording, is_within
 from quco.verify.comparison import Comparison
 from quco.verify.denials import denied_in
-from quco.verify.slots import Place
+from quco.verify.slots import Place, is_spelled_out
 
 _IN_ONE, _IN_ALL = 0.55, 0.7  # how much of it the closest excerpt must have, and those joined
 _JOINED = 3
@@ -101,6 +101,8 @@ def _has_its_values(best: Excerpt, comparison: Comparison) -> bool:
         places = [place for place in slot.places if _is_beside(place.excerpt, best)]
         if slot.value.sort in ("name", "date") and _is_short(evidence):
             places = [p for p in places if p.excerpt is best and _is_in_its_role(p, evidence)]
+        if isinstance(value := slot.value, Quantity):
+            places = [place for place in places if is_spelled_out(value, place)]
         if not (slot.own and places):
             return False
         is_near = slot.rival and _is_beside(slot.rival.excerpt, best)
@@ -172,4 +174,14 @@ def _is_reversed(said: Wording, source: Wording) -> bool:
 def _is_beside(one: Excerpt, other: Excerpt) -> bool:
     return (one.source, one.title, one.section) == (other.source, other.title, other.section) or (
         one.sheet.is_record and one.source == other.source and not one.section
+    )
+
+
+def has_its_values_in_one_place(comparison: Comparison) -> bool:
+    """What a model's word needs beside it, since models overlook an exchanged name or number."""
+    best = comparison.evidence.excerpts[0]
+    slots = (slot for slot in comparison.slots if not comparison.is_the_users(slot.value))
+    return not comparison.fields and all(
+        slot.margin <= _CLEAR and any(place.excerpt.source == best.source for place in slot.places)
+        for slot in slots
     )

@@ -19,7 +19,7 @@ def is_swapped(slot: Slot, evidence: Evidence) -> bool:
     if isinstance(slot.value, Quantity):
         return _of_quantity(slot.value, slot, slot.rival, evidence)
     if isinstance(slot.value, Identifier):
-        return _of_identifier(slot.value, slot, evidence)
+        return _of_identifier(slot.value, slot, slot.rival, evidence)
     return slot.margin >= _PLAIN and _of_name(slot.value, slot.rival, evidence)
 
 
@@ -44,10 +44,19 @@ def _of_quantity(value: Quantity, slot: Slot, rival: Place, evidence: Evidence) 
     )
 
 
-def _of_identifier(value: Identifier, slot: Slot, evidence: Evidence) -> bool:
+def _of_identifier(value: Identifier, slot: Slot, rival: Place, evidence: Evidence) -> bool:
     beside = len(evidence.weights) + len(evidence.context_weights) - len(Wording(value.text).stems)
     may_be_the_readers = value.sort == "path" and not slot.own
-    is_misplaced = slot.rival_fit >= _RELATED and slot.fit < _LOOSE and slot.margin > _CLEAR
+    # A section that is headed by another name describes this very thing, and lacks this name.
+    is_described = (
+        rival.start is None and len(evidence.weights.keys() & rival.excerpt.own) > FEW_WORDS
+    )
+    if is_described and all(
+        place.excerpt.section != rival.excerpt.section for place in slot.places
+    ):
+        is_misplaced = rival.fit >= _RELATED and slot.margin > _PLAIN
+    else:
+        is_misplaced = rival.fit >= _RELATED and slot.fit < _LOOSE and slot.margin > _CLEAR
     return is_misplaced and beside > 1 and not may_be_the_readers
 
 

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from typing_extensions import TypeAliasType
 
 from quco.stored import Stored
+from quco.verify.features import feature_names
 
 BUILT_IN = Path(__file__).with_name("weights.json")
 
@@ -38,6 +39,8 @@ class Weights(Stored):
 
     @model_validator(mode="after")
     def _features_exist(self) -> Self:
+        if unknown := set(self.features) - feature_names():
+            raise ValueError(f"QuCo has no feature '{min(unknown)}'")
         trees = list(self.trees)
         while trees:
             if isinstance(tree := trees.pop(), tuple):
