@@ -94,7 +94,7 @@ def fitted(examples: Sequence[Example], start: Weights | None) -> Weights:
     )
     options = _BOOSTING | {"monotone_constraints": [int(name not in NEUTRAL) for name in names]}
     if start:
-        options |= {"min_data_in_leaf": 5, "lambda_l2": 5}
+        options |= {"min_data_in_leaf": 5, "lambda_l2": 2, "learning_rate": 0.1}
     model = lightgbm.train(options, data, _FURTHER_TREES if start else _TREES).dump_model()
     trees = [_tree(tree["tree_structure"]) for tree in model["tree_info"]]
     return Weights(features=names, trees=[*(start.trees if start else ()), *trees])

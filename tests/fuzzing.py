@@ -28,6 +28,7 @@ with (
     from quco.generate.models.replies import events_in
     from quco.grading.answers import answer_key
     from quco.infinigram.native.folder import MANIFEST, open_index
+    from quco.rag import QuCo
     from quco.verify.chronology import ruling_on
 
 _INDEX = Path(__file__).parent / "formats" / "index-1"
@@ -44,6 +45,15 @@ def sentences(data):
         ruling_on(piece.text, text, ["Ada", "Bob"], list)
     assert all(name in text for name in names_in(text))
     answer_key(text, text[:20])
+
+
+def verdicts(data):
+    """The text is its own answer, question and document."""
+    text = data.decode(errors="replace")
+    half = text[: len(text) // 2]
+    report = QuCo().check(text, half, documents=[half, json.dumps({half[:9]: [text, None]})])
+    assert all(text[s.start : s.end] == s.text for s in report.sentences)
+    assert all(claim.code != "failed" for s in report.sentences for claim in s.claims)
 
 
 def wikilinks(data):
@@ -85,6 +95,8 @@ def index(data):
 
 TARGETS = {
     sentences: 'Dr. Ada (born 1901) is older than Bob. "It\'s 3.5 km!"\n```\na.\n```\n| A | B |',
+    verdicts: "# A\n- **B:** It isn't $1,2.5k/mo [1], v1.2 or 3 1/2 h at 9:30 pm, 1/2/2020.\n"
+    "| A | `b` |\n|-|-|\n| C | -5 °F |\n```sh\nA_B=1 a b --c ~/d/e.f\n```\nA and B, respectively",
     wikilinks: "---\naliases: a\nrelated: '[[B]]'\n---\n# A\n[[B#c|d]] ![[e]] `[[f]]` [g](h.md) ^i",
     events: ': beat\r\n\r\nevent: a\ndata: {"a":\ndata: "é"}\n\ndata: {"b": 1}\n\ndata: [DONE]\n\n',
     index: "\x28\x04\x20\x04\x20\x7f",

@@ -76,6 +76,12 @@ def test_a_calibrator_of_format_1_gives_the_same_value():
     assert (answer.confidence, answer.calibrated, answer.abstained) == (0.9692, True, False)
 
 
+def test_weights_of_format_1_give_the_same_risk():
+    rag = QuCo(risk_weights=FORMATS / "weights-1.json")
+    report = rag.check("The gate is red. The gate hums loudly.", documents=["The gate is green."])
+    assert [sentence.risk for sentence in report.sentences] == [0.119, 0.731]
+
+
 def test_beliefs_of_format_1_open_whole():
     (standing,) = Jury([Juror(str, "ada")], beliefs=FORMATS / "beliefs-1.json").standings()
     assert (standing.right, standing.wrong) == (3, 1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from kb_adapter import Passage
 from kb_adapter.chunks import CELL_SEPARATOR
@@ -12,6 +13,8 @@ from quco.extract.units import UNITS, Unit
 from quco.extract.wording import Wording, all_stems_in, language_in, script_of
 from quco.lazy import lazy
 
+_LETTER = re.compile(r"[^\W\d_]")
+_NO_BRACKETS = str.maketrans("()", "  ")
 _MAY_END = re.compile(r"[.!?…。！？]\W*\s|[。！？]")
 _REFERS_BACK = re.compile(r"(?:It|Its|They|Their|He|His|She|Her|This|These|That)\b")
 _UNIT_APART = re.compile(r"(?:\(|\b(?:in|of) |[a-z] (?=\w+: \d))([A-Za-z]{2,12}\b|[%$€£])")
@@ -45,7 +48,10 @@ class Excerpt:
 
     @lazy
     def wording(self) -> Wording:
-        return Wording(self.text, self.sheet.language)
+        # Of a row, each cell is one clause.
+        return Wording(
+            self.text.translate(_NO_BRACKETS) if self.is_row else self.text, self.sheet.language
+        )
 
     @lazy
     def scope(self) -> frozenset[str]:
@@ -93,6 +99,7 @@ class Sheet:
 
     def __init__(self, passage: Passage, aliases: Sequence[str] = (), is_record: bool = False):
         self.passage, self.is_record = passage, is_record
+        self.is_given = False  # with the call, and so meant as evidence for it
         self.text = passage.titled_text
         self._names = "; ".join(
             filter(None, (passage.title, *aliases, *passage.section.split(HEADING_SEPARATOR)))
@@ -129,9 +136,10 @@ def _parts(text: str) -> Iterator[tuple[str, str]]:
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         cells = line.split(CELL_SEPARATOR)
         if header and len(cells) > 1:
-            named = zip([*header, *[""] * len(cells)], cells, strict=False)
-            key = next((cell for cell in cells if any(map(str.isalpha, cell))), "")
-            yield "; ".join(": ".join(filter(None, cell)) for cell in named if cell[1]), key
+            pairs = [pair for pair in zip_longest(header, cells, fillvalue="") if pair[1]]
+            named = [": ".join(filter(None, pair)) for pair in pairs]
+            keys = (one for one, pair in zip(named, pairs, strict=True) if _LETTER.search(pair[1]))
+            yield "; ".join(named), next(keys, "")
         elif len(cells) > 1 and CELL_SEPARATOR in following:
             header, lead = [cell.strip("| ") for cell in cells], ""
         else:

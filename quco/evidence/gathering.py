@@ -40,8 +40,7 @@ class Gatherer:
 
     def on_question(self, earlier: str = "") -> Evidence:
         asked = Statement(f"{plain(earlier)} {self.asked.said}") if earlier else self.asked
-        is_given = bool(self.documents and not self.kb)
-        return Evidence(asked, self._on_question, self.sources, is_whole=is_given)
+        return Evidence(asked, self._on_question, self.sources)
 
     def on_statement(
         self,

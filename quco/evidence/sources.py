@@ -50,6 +50,7 @@ class Documents:
         self._titles = {phrase_key(unqualified(sheet.passage.title)) for sheet in self.sheets}
         self._holders: dict[str, list[int]] = defaultdict(list)
         for number, sheet in enumerate(self.sheets):
+            sheet.is_given = True
             for stem in sheet.known:
                 self._holders[stem].append(number)
 

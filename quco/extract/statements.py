@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Literal
 
 from kb_adapter.words import words
@@ -22,7 +23,7 @@ _NO_LABEL = re.compile(
     re.I,
 )
 _REFERENCES = re.compile(r"(?:sources?|references?|see also|citations?|quellen?)\b:?\Z", re.I)
-_RULE = re.compile(r"[\s|:=*_-]*")
+_RULE = re.compile(r"[\s|:=*_—–-]*")
 _CELL_END = re.compile(r"(?<!\\)\|")
 _PRONOUN = re.compile(
     r"(?:(it|they|he|she)(?![\w-])(?!(?: is|['’]s) \w+ (?:to|that)\b)|(its|their|his|her)\b)", re.I
@@ -31,6 +32,7 @@ _ITEM = r"(?:`[^`]+`|[A-Z\d$€£][\w.%'’-]*(?<!\.)(?: [A-Z][\w'’-]*)*)"
 _LIST = re.compile(rf"{_ITEM}(?:, {_ITEM}){{0,8}},? and {_ITEM}")
 _ANNOUNCES = re.compile(r"\b(?:follow\w*|these|steps|like (?:this|so)|below|example|here)\b", re.I)
 _ADVERBIAL = re.compile(r"\b(?:in|on|at|with|for|to|from|it) `?\Z", re.I)
+_LONGEST_ANSWER = 200  # characters
 _FEW_WORDS = 3
 _MAX_LABEL_WORDS = 6
 _MAX_LEAD_IN_TERMS = 4
@@ -46,7 +48,8 @@ class Statement:
     subject: str = ""  # what its opening pronoun stands for
     kind: Literal["prose", "item", "cell", "code"] = "prose"
     language: str = ""  # of a code block
-    prefix: str = ""  # its list marker and label
+    prefix: str = ""  # its list marker and label, or its row's first cell
+    column: str = ""
 
     @property
     def line(self) -> str:
@@ -70,6 +73,8 @@ class Statement:
         """Whether it means nothing without the question, as "In Porto." does."""
         if FINAL_ANSWER.search(self.line):
             return True
+        if len(self.said) > _LONGEST_ANSWER:
+            return False
         wording = self.wording
         values: list[Value] = [
             *wording.names,
@@ -169,19 +174,25 @@ class Outline:
         return [replace(whole, said=part) for part in _respectively(said)] or [whole], after
 
     def _row(self, row: str) -> tuple[list[Statement], "Outline"]:
+        """The first cell with words names the row, and each after it says something of that."""
         cells = _cells(row)
-        key = next((n for n, cell in enumerate(cells) if any(map(str.isalpha, cell))), 0)
-        around = tuple(title for _, title in self.headings[-1:])
+        first = next((n for n, cell in enumerate(cells) if any(map(str.isalpha, cell))), 0)
+        key, around = cells[first], tuple(title for _, title in self.headings[-1:])
+        named = zip_longest(self.header[first + 1 : len(cells)], cells[first + 1 :], fillvalue="")
         statements = [
             Statement(
-                cell, (*around, *filter(None, (cells[key], *self.header[n : n + 1]))), kind="cell"
+                cell,
+                tuple(filter(None, (*around, key, column))),
+                kind="cell",
+                prefix=f"| {key} | ",
+                column=column,
             )
-            for n, cell in enumerate(cells)
-            if n > key and not _RULE.fullmatch(cell.replace("—", "").replace("–", ""))
+            for column, cell in named
+            if not _RULE.fullmatch(cell)
         ]
-        if not statements or _has_values(Wording(cells[key])):
-            statements.insert(0, Statement(cells[key], around, kind="cell"))
-        return [statement for statement in statements if statement.said], self
+        if key and (not statements or _has_values(Wording(key))):
+            statements.insert(0, Statement(key, around, kind="cell"))
+        return statements, self
 
 
 def subject_asked_about(question: str, earlier: list[tuple[str, str]]) -> str:
@@ -202,7 +213,7 @@ def _subject_of(wording: Wording, anywhere: bool = False) -> str:
     """The first thing that it names, if that comes early enough to be its subject."""
     named = [(name.start, name.text) for name in wording.proper_names]
     named += [(code.start, f"`{code.text}`") for code in wording.code]
-    free = (one for one in named if not _ADVERBIAL.search(wording.text, 0, one[0]))
+    free = (one for one in named if not _ADVERBIAL.search(wording.text, max(one[0] - 8, 0), one[0]))
     start, name = min(free, default=(0, ""))
     terms_before = sum(term.start < start for term in wording.terms)
     is_early = terms_before < (_FEW_WORDS if name.startswith("`") else 1)  # "Run `sync`"

@@ -11,6 +11,7 @@ from quco.extract.countries import one_word_names
 
 STEM_LETTERS = 6  # cutting there serves the languages that the English stemmer does not know
 _HANGUL_LETTERS = 2
+COMMON = 0.6  # the rarity up to which a word is an everyday one
 _LIGHT = 0.1
 _RAREST_RANK = 20_000
 
@@ -93,9 +94,9 @@ _OPPOSITES = """before/after above/below inside/outside enable/disable include/e
     north/south east/west ascending/descending inbound/outbound explicit/implicit absolute/relative
     temporary/permanent cheap/expensive strong/weak horizontal/vertical encourage/discourage
     restore/discard keep/discard run/skip include/ignore shared/separate"""
-_DENYING = """disable prevent skip ignore exclude omit avoid off false lack fail except instead
-    rather unless stop block refuse forbid reject deny suppress bypass hardly rarely few only out
-    otherwise until without nor non unable if"""
+_PREVENTING = """disable prevent skip ignore exclude omit avoid lack stop block refuse forbid reject
+    deny suppress prohibit ban unavailable unsupported deprecated discontinued"""
+_LIMITING = "off false fail instead rather unless hardly rarely few only out otherwise until if"
 
 
 def stop_words_of(language: str) -> frozenset[str]:
@@ -135,9 +136,15 @@ def opposites() -> dict[str, frozenset[str]]:
 
 
 @cache
+def preventing_stems() -> frozenset[str]:
+    """Words that deny without a "not"."""
+    return frozenset(map(stem_of, _PREVENTING.split()))
+
+
+@cache
 def denying_stems() -> frozenset[str]:
-    """Words that deny without a "not", so that a "not" on the other side may mean the same."""
-    return frozenset(map(stem_of, _DENYING.split()))
+    """Words beside which a "not" on the other side may mean the same."""
+    return preventing_stems().union(map(stem_of, f"{_LIMITING} without nor non unable".split()))
 
 
 def _cut(word: str) -> str:

@@ -17,6 +17,7 @@ from quco.extract.identifiers import Identifier, identifiers_in
 from quco.extract.quantities import Quantity, quantities_in
 from quco.extract.vocabulary import (
     CLAUSE_OPENERS,
+    COMMON,
     IMPERATIVES,
     NEGATORS,
     SCOPE_WORDS,
@@ -32,13 +33,12 @@ _TOKEN = re.compile(
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _NOT_A_DENIAL = re.compile(r" (?:only|just|matter)\b|[.,:] ?|-[a-z]+-")
 _NAME = re.compile(r"(?<![\w.-])[A-ZÀ-Þ][\w'’-]*(?:[ ](?:of |de |van |von )?[A-ZÀ-Þ][\w'’-]*)*")
-_OPENS = re.compile(r"(?:\A|[:.!?|\"“(>→] ?)\W*\Z")
+_OPENS = re.compile(r"(?:\A|[:;.!?|\"“(>→] ?)\W*\Z")
 _FOREIGN = frozenset[str]().union(*STOP_WORDS.values()) - STOP_WORDS[ENGLISH]
 _BEFORE_A_VERB = re.compile(
     r"\W*\Z|['’]s|[;,]| \(|(?: also| only| never| then)? "
     r"(?:is|was|has|had|can|will|does|did|[a-z]+(?:s|ed|n['’]t))\b"
 )
-_COMMON = 0.6  # rarity
 _CODE = re.compile(r"`([^`]+)`")
 
 
@@ -160,8 +160,10 @@ class Wording:
     def _may_be_a_plain_word(self, name: Name) -> bool:
         if " " in name.text or not name.text[1:].islower() or not self.opens_with(name):
             return False
-        is_common = rarity_of(stem_of(fold(name.text))) <= _COMMON
+        is_common = rarity_of(stem_of(fold(name.text))) <= COMMON
         is_inflected = name.text.endswith(("ing", "ly", "ed"))
+        if not is_inflected and self.text[name.end : name.end + 1] in ("", ";"):
+            return False  # all that a cell or a label holds
         return is_common or is_inflected or not _BEFORE_A_VERB.match(self.text, name.end)
 
     def opens_with(self, name: Name) -> bool:

@@ -91,13 +91,15 @@ class _Run:
         self._turn.entities = opening.entities
         if opening.entities:
             yield Counted(opening.entities)
-        if opening.search:
-            yield from self._retrieve(opening.search)
+        if opening.search:  # the documents are in the prompt already
+            yield from self._retrieve(
+                opening.search, [kb] if (kb := self._loop.retriever) is not None else []
+            )
         # Each round spends a repair or releases a sentence, which costs tokens; both run out.
         while search := (yield from self._write()):
             if self._turn.attempts:
                 yield Rejected(self._turn.attempts[-1])
-            yield from self._retrieve(search)
+            yield from self._retrieve(search, self._retrievers)
         yield Finished(self._answer())
 
     def _write(self) -> Generator[Event, None, Search | None]:
@@ -195,13 +197,13 @@ class _Run:
         self._length += len(released.text)
         return released
 
-    def _retrieve(self, search: Search) -> Iterator[Retrieved]:
-        if not self._retrievers or search is _SAME_PASSAGES:
+    def _retrieve(self, search: Search, retrievers: Sequence[Retriever]) -> Iterator[Retrieved]:
+        if not retrievers or search is _SAME_PASSAGES:
             return
         turn, budget, earlier = self._turn, self._settings.max_passages, len(self._turn.retrievals)
         later = (follow_up(turn) for follow_up in [search.follow_up] if follow_up)
         for query in chain(search.queries[:budget], filter(None, later)):
-            passages = tuple(merged(self._search(one, query) for one in self._retrievers))
+            passages = tuple(merged(self._search(one, query) for one in retrievers))
             turn.retrievals.append(Retrieval(query=query, reason=search.reason, passages=passages))
             yield Retrieved(turn.retrievals[-1])
         found = merged(retrieval.passages for retrieval in turn.retrievals[earlier:])

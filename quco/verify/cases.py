@@ -10,7 +10,6 @@ from quco.evidence.gathering import Gatherer
 from quco.extract import Context, Extractor, Triple
 from quco.extract.extractor import ANSWER
 from quco.extract.names import KnownNames
-from quco.extract.references import overlap
 from quco.extract.statements import Outline, Statement
 from quco.lazy import lazy
 from quco.results import Sentence
@@ -65,9 +64,10 @@ class Cases:
     threshold: float
     extracts_all: bool  # a corpus can only be asked for triples
 
-    def of(self, statement: Statement, sentence: str, progress: Progress) -> tuple[Case, Progress]:
-        context = self._context(progress)
-        triples = self._triples(statement, sentence, context)
+    def of(
+        self, statement: Statement, context: Context, progress: Progress
+    ) -> tuple[Case, Progress]:
+        triples = self._triples(statement, context)
         if statement.is_answer and not statement.about and self.gatherer.asked.said:
             statement = replace(statement, about=(self.gatherer.asked.said,))
         heads = (triple.head for triple in triples)
@@ -79,25 +79,24 @@ class Cases:
         return case, progress._with(comparison)
 
     def as_published(
-        self, statement: Statement, progress: Progress, passages: Sequence[Passage]
+        self, statement: Statement, context: Context, passages: Sequence[Passage]
     ) -> Case:
-        context = self._context(progress)
         comparison = Comparison(
             Evidence(statement, (), shown=lambda: passages), Sheet(Passage(text=""))
         )
         return Case(comparison, context, self.extractor.claims(statement.said, context))
 
-    def _context(self, progress: Progress) -> Context:
+    def context(self, progress: Progress) -> Context:
         return context_after(
             progress.sentences, self.conversation.question, self.topics, self.known
         )
 
-    def _triples(self, statement: Statement, sentence: str, context: Context) -> list[Triple]:
+    def _triples(self, statement: Statement, context: Context) -> list[Triple]:
         if statement.kind == "code" or not (self.extracts_all or may_be_plain(statement)):
             return []
         if statement.kind == "cell":
-            of_row = self.extractor.claims(sentence, context)
-            return [triple for triple in of_row if overlap(triple.tail, statement.said)]
+            header = replace(context, lead=f"| row | {statement.column} |")
+            return self.extractor.claims(f"{statement.line} |", header) if statement.column else []
         # The rules would take any short line with a capital for an answer to the question.
         triples = self.extractor.claims(statement.line, context)
         return [triple for triple in triples if statement.is_answer or triple.relation != ANSWER]
@@ -126,6 +125,6 @@ class Cases:
         turns = (text[:_TURN_CHARS] for text in self.conversation.history[-2:] if is_short)
         evidence = self.gatherer.on_question(" ".join(turns))
         if not evidence.statement.said:
-            return {}, evidence.is_whole  # the caller holds this text against these documents
+            return {}, bool(self.gatherer.documents)  # the caller holds this text against them
         keyness = keyness_of(evidence)
         return keyness, is_about(evidence, keyness, named_by_question(evidence))

@@ -98,13 +98,13 @@ class AnswerCheck:
         else:
             statements, outline = self._progress.outline.read(piece)
             progress = replace(self._progress, outline=outline)
-        findings = []
+        findings, context = [], self._cases.context(progress)
         for statement in statements:
             try:
                 if self._is_published:
-                    case = self._cases.as_published(statement, progress, in_prompt)
+                    case = self._cases.as_published(statement, context, in_prompt)
                 else:
-                    case, progress = self._cases.of(statement, piece.text, progress)
+                    case, progress = self._cases.of(statement, context, progress)
                 findings.append(finding_of(case, self._verdict_on(case)))
             except Exception as error:  # any extractor or judge may fail, and that is no pass
                 findings.append(Finding.of_failure(statement, self._failure(error)))

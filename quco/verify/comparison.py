@@ -19,9 +19,10 @@ from quco.verify.slots import Slot, slots_of
 
 _EXAMPLE = re.compile(
     r"\b(?:for (?:example|instance)|e\.g|such as|like|say|suppose|called|named|if you(?:r| have)"
-    r"|z\. ?B|zum Beispiel)\b[^.;]{0,60}\Z|\A(?:suppose|say|imagine|assume)\b",
+    r"|z\. ?B|zum Beispiel)\b[^.;]{0,60}\Z",
     re.I,
 )
+_SUPPOSING = re.compile(r"(?:suppose|say|imagine|assume)\b", re.I)
 _WORDS_SHOWN = 4
 _EXCERPTS_JOINED = 3
 _EXCERPTS_READ = 20
@@ -106,7 +107,8 @@ class Comparison:
 
     def is_the_users(self, value: Value) -> bool:
         """Whether it comes from the conversation, or is given as an example."""
-        if _EXAMPLE.search(self.evidence.statement.said, 0, value.start):
+        said = self.evidence.statement.said
+        if _SUPPOSING.match(said) or _EXAMPLE.search(said, max(value.start - 80, 0), value.start):
             return True
         if isinstance(value, Quantity):
             told = (q for line in self.conversation.excerpts for q in line.wording.quantities)

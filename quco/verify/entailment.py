@@ -1,12 +1,20 @@
 """The judge that asks an entailment model about what the rules and the statistics leave open."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
+from quco.codes import Code
 from quco.verify.judge import Case, Verdict
+from quco.verify.premises import hypothesis_of, premise_of
+from quco.verify.support import has_its_values_in_one_place
+from quco.verify.weights import risk_at
 
-_PREMISE_CHARS = 400
+_PREMISE_CHARS = 360
+# Outside these risks the model seldom changes a verdict, and is not worth its time.
+_SAFE, _SAFE_IF_REPEATED, _LOST = 0.008, 0.03, 0.7
+_ENTAILS, _DOUBTS, _LOW_RISK = 0.8, 0.2, 0.12
 
 
 class Entailment(Protocol):
@@ -19,4 +27,44 @@ class EntailmentJudge:
     model: Entailment
 
     def judge(self, case: Case, verdict: Verdict) -> Verdict:
-        return verdict
+        before, is_stated = verdict.risk or 0, verdict.status == "supported"
+        is_repeated = is_stated and not case.comparison.lacking
+        if (
+            verdict.is_settled
+            or not (_SAFE_IF_REPEATED if is_repeated else _SAFE) <= before <= _LOST
+        ):
+            return verdict
+        # It was trained on prose: on a record's fields it does worse than the rules alone.
+        if not case.excerpts or case.excerpts[0].sheet.is_record or verdict.code == Code.CO_OCCUR:
+            return verdict
+        pair, closest = (premise_of(case, _PREMISE_CHARS), hypothesis_of(case)), case.excerpts[0]
+        ((entailed, contradicted),) = self.model.chances([pair])
+        covered = case.evidence.share_in(closest.known_nearby)
+        risk = _combined(before, entailed, contradicted, covered, is_stated)
+        if risk >= case.threshold:
+            if contradicted > 0.5:
+                return Verdict(Code.CONTRADICTED, risk, closest)
+            return Verdict(Code.NOT_STATED, risk, detail=case.comparison.lacking)
+        if is_stated and entailed >= _DOUBTS:
+            return replace(verdict, risk=risk)
+        is_entailed = entailed >= _ENTAILS and risk < _LOW_RISK
+        if is_entailed and has_its_values_in_one_place(case.comparison):
+            return Verdict(Code.ENTAILED, risk, closest)
+        return Verdict(Code.UNCONFIRMED, risk)
+
+
+def _combined(
+    risk: float, entailed: float, contradicted: float, covered: float, is_stated: bool
+) -> float:
+    """A logistic regression on both news and documentation: one on news alone ignores denials.
+
+    A contradiction counts for more where the premise has most of the statement's words.
+    """
+    against = 0.17 * max(_log_odds(contradicted), 0) + 0.83 * contradicted * covered
+    return risk_at(
+        0.78 * _log_odds(risk) - 0.19 * _log_odds(entailed) + against - 0.45 * is_stated - 0.6
+    )
+
+
+def _log_odds(chance: float) -> float:
+    return math.log((chance + 0.001) / (1.001 - chance))

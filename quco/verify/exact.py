@@ -4,6 +4,7 @@ from quco.codes import Code
 from quco.extract.countries import country_names
 from quco.extract.identifiers import Identifier
 from quco.extract.quantities import Quantity
+from quco.extract.vocabulary import COMMON, rarity_of
 from quco.extract.wording import Name, Wording, is_within
 from quco.verify.comparison import Comparison
 from quco.verify.invented import is_invented, names_in
@@ -64,7 +65,7 @@ def _of_value(slot: Slot, comparison: Comparison) -> Verdict | None:
     if (
         slot.rival
         and is_swapped(slot, comparison.evidence)
-        and (slot.rival_fit >= CLOSE or not is_users)
+        and (slot.rival.closeness >= CLOSE or not is_users)
     ):
         return Verdict(Code.OTHER_VALUE, 1, slot.rival.excerpt, slot.rival.text)
     if (
@@ -85,7 +86,8 @@ def _should_be_there(value: Quantity | Name, comparison: Comparison) -> bool:
             value.is_in_words or is_within(value.start, wording.code)
         )
     is_subject = wording.opens_with(value) and len(evidence.weights) > len(value.text.split())
-    is_new = not Wording(value.text).stems <= evidence.known | comparison.conversation.known
+    new = Wording(value.text).stems - evidence.known - comparison.conversation.known
+    is_new = any(rarity_of(stem) > COMMON or not wording.opens_with(value) for stem in new)
     return (
         len(evidence.weights) <= FEW_WORDS
         and is_new

@@ -13,14 +13,15 @@ from quco.extract.references import overlap
 from quco.extract.roles import CUES, LIFE, meaning_of
 from quco.extract.statements import Statement
 from quco.extract.vocabulary import IMPERATIVES, stem_of
-from quco.extract.wording import Value, all_stems_in, is_within
+from quco.extract.wording import Value, Wording, all_stems_in, is_within
 from quco.infinigram import CorpusUnavailable
 from quco.results import Claim, worst
 from quco.verify.judge import Case, Verdict
-from quco.verify.support import stating_excerpt
+from quco.verify.support import is_reversed, stating_excerpt
 from quco.verify.verifier import Verifier, claim_of
 
 _PLAIN_WORDS = 3  # beside its names and roles; the rules misread a sentence that has more
+_ASKING = frozenset(words("who whose where when which what wer wo wann welche welcher"))
 _SHORT_WORDS = 7
 _READ_IN_A_ROLE = Code.OTHER_VALUE, Code.OTHER_ROLE, Code.DENIED, Code.OPPOSITE
 _CLASSIFIERS = """film movie song book album novel date place year jahr answer nationality
@@ -44,6 +45,8 @@ class RelationJudge:
         upheld = tuple(c for c in claims if c.status != "unsupported" or _holds(c, case))
         found = verdict_of(upheld) if upheld else verdict
         if found.status != "unsupported" and upheld != claims:
+            return verdict
+        if found.code == Code.UNRELATED and case.is_on_topic:
             return verdict
         if found.code in (Code.STATED, Code.NEAR) and _says_more(case, claims):
             return replace(found, code=Code.UNCONFIRMED)
@@ -100,8 +103,16 @@ def _holds(objection: Claim, case: Case) -> bool:
         return True
     if not _is_plain(case) or case.comparison.is_quotation:
         return False
-    if objection.code in (Code.OFF_TOPIC, Code.RESTS_ON_DOUBT):
-        return case.statement.kind == "prose"
+    if objection.code == Code.RESTS_ON_DOUBT:
+        return True
+    if objection.code == Code.OFF_TOPIC:
+        # A request for an account leaves the answer free to begin with something else.
+        return case.statement.kind == "prose" and not _ASKING.isdisjoint(words(case.question)[:2])
+    if any(
+        one.sort != "date" and one.text == objection.tail
+        for one in case.statement.wording.quantities
+    ):
+        return False  # the exact rules compare it by value
     # A few passages are no place to count in, and have no second mention to correct a misreading.
     is_short = len(case.evidence.weights) <= _SHORT_WORDS
     if not (case.evidence.is_counted or (objection.snippet and is_short)):
@@ -135,6 +146,8 @@ def _names_in(statement: Statement) -> list[str]:
 
 def _says_more(case: Case, claims: Sequence[Claim]) -> bool:
     """Whether it has words that neither its triples nor their sources account for."""
+    if any(is_reversed(case.statement.wording, Wording(c.snippet or "")) for c in claims):
+        return True
     read = all_stems_in(" ".join(f"{c.head} {c.tail} {c.snippet or ''}" for c in claims))
     pages = [
         sheet.known

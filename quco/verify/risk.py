@@ -8,6 +8,7 @@ from quco.verify.judge import Case, Verdict
 from quco.verify.support import stating_excerpt
 from quco.verify.weights import Weights
 
+_MANY_NEW = 0.3
 _WHERE_ALL_MEETS = 0.15
 
 
@@ -39,11 +40,10 @@ def is_open(case: Case, verdict: Verdict) -> bool:
 def _is_in_another_language(case: Case) -> bool:
     """Then nearly every word is new, and that says nothing."""
     wording, sheets = case.statement.wording, case.evidence.sheets
-    return (
-        bool(sheets)
-        and case.comparison.novelty > 0.3
-        and all(
-            sheet.language != wording.language or sheet.script != wording.script for sheet in sheets
-        )
-        and len(wording.terms) > 1
+    if not sheets or len(wording.terms) < 2 or case.comparison.novelty < _MANY_NEW:
+        return False
+    script = wording.script
+    return all(
+        sheet.script != script or (script == "LATIN" and sheet.language != wording.language)
+        for sheet in sheets
     )

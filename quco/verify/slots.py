@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from kb_adapter.confidence import band_of
 from kb_adapter.words import contains
@@ -17,6 +18,8 @@ from quco.extract.wording import Name, Value, Wording, is_within
 # What a word of the statement counts, by where it stands beside a value of the source.
 _IN_CLAUSE, _IN_SCOPE, _IN_EXCERPT, _NEARBY, _IN_PASSAGE = 1.0, 0.9, 0.6, 0.4, 0.25
 _PERIODS = frozenset(map(stem_of, RATES))
+_NUMBER = 0.5
+MAX_VALUES = 32  # of a statement; with more, the rest are not compared, and it is not supported
 _OTHER_CLAUSE = 0.5  # of the statement
 _RIVALS_READ, _PLACES_READ = 5, 6
 
@@ -25,7 +28,8 @@ _RIVALS_READ, _PLACES_READ = 5, 6
 class Place:
     """Where a source has a value, and how well that fits the statement, from 0 to 1."""
 
-    fit: float
+    closeness: float  # by the statement's words alone
+    fit: float  # and by its passage's relevance to the answer
     excerpt: Excerpt
     start: int | None
     text: str
@@ -57,12 +61,13 @@ def slots_of(evidence: Evidence) -> list[Slot]:
     taken: list[Value] = [*wording.identifiers, *wording.quantities]
     marked = [
         Identifier(code.start, code.end, code.text, "word")
-        for code in wording.code
+        for code in wording.code[:MAX_VALUES]
         if " " not in code.text and not any(is_within(other.start, [code]) for other in taken)
     ]
     names = [name for name in wording.proper_names if not is_within(name.start, wording.code)]
     identifiers = [name for name in (*wording.identifiers, *marked) if not name.is_example]
     values: list[Value] = [*wording.quantities, *identifiers, *names]
+    values = values[: MAX_VALUES + 1]
     slots = [_slot(value, values, evidence) for value in values]
     # "79 °F (26 °C)" says one thing twice, and a source need have only one of the two.
     found = [slot.value for slot in slots if slot.own and isinstance(slot.value, Quantity)]
@@ -81,13 +86,20 @@ def _slot(value: Value, values: list[Value], evidence: Evidence) -> Slot:
     wording = evidence.statement.wording
     clause = wording.clause_at(value.start)
     weights = dict(evidence.context_weights)
+    if isinstance(value, Name):
+        weights |= {term.stem: _NUMBER for term in wording.terms if term.stem.isdigit()}
     for term in evidence.terms:
         if not value.start <= term.start < value.end:
             weight = rarity_of(term.stem) * (1 if term.clause == clause else _OTHER_CLAUSE)
             weights[term.stem] = max(weights.get(term.stem, 0), weight)
 
     def place(excerpt: Excerpt, start: int | None, text: str) -> Place:
-        return Place(_fit(weights, excerpt, start, evidence), excerpt, start, text)
+        total, found = sum(weights.values()), _found(weights, excerpt, start)
+        setting = 0 if evidence.is_whole else min(SETTING_WEIGHT, total / 2 or 1)
+        fit = (found + setting * evidence.relevance[excerpt.sheet]) / (total + setting or 1)
+        return Place(
+            found / total if total else 1, fit if total + setting else 1, excerpt, start, text
+        )
 
     places = [place(excerpt, start, value.text) for excerpt, start in _occurrences(value, evidence)]
     own = max(places, key=lambda found: found.fit, default=None)
@@ -100,7 +112,7 @@ def _slot(value: Value, values: list[Value], evidence: Evidence) -> Slot:
     rivals = (
         place(excerpt, start, other.text)
         for excerpt in evidence.excerpts[:_RIVALS_READ]
-        for other, start in _values_like(value, excerpt)
+        for other, start in islice(_values_like(value, excerpt), MAX_VALUES)
         if not any(_is_same(one, other) for one in beside)
         and not (own and own.excerpt is excerpt and own.start == start)
         and (isinstance(other, Quantity) or not contains(evidence.statement.text, other.text))
@@ -127,9 +139,7 @@ def _share_a_sentence(own: Place, rival: Place) -> bool:
     return abs(own.start - rival.start) < len(own.text + rival.text) + 8 or not wording.clauses
 
 
-def _fit(
-    weights: dict[str, float], excerpt: Excerpt, start: int | None, evidence: Evidence
-) -> float:
+def _found(weights: dict[str, float], excerpt: Excerpt, start: int | None) -> float:
     """`start` is None for a value in the excerpt's heading, which holds for all of it."""
     clause = excerpt.own if start is None else excerpt.wording.clause_around(start)
     scope, own, nearby = excerpt.scope, excerpt.own, excerpt.known_nearby
@@ -143,9 +153,7 @@ def _fit(
             found += weight * in_excerpt
         elif stem in excerpt.sheet.known:
             found += weight * (_NEARBY if stem in nearby else _IN_PASSAGE)
-    setting = 0 if evidence.is_whole else SETTING_WEIGHT
-    total = sum(weights.values()) + setting
-    return (found + setting * evidence.relevance[excerpt.sheet]) / total if total else 1.0
+    return found
 
 
 def _occurrences(value: Value, evidence: Evidence) -> Iterator[tuple[Excerpt, int | None]]:
@@ -184,7 +192,11 @@ def _occurrences_in(
                 or stems <= excerpt.own
                 or value.text.strip("-").lower() in excerpt.text.lower()
             )
-            starts = [*_starts(value, excerpt.wording, stems, excerpt)] if may_have else []
+            starts = (
+                [*islice(_starts(value, excerpt.wording, stems, excerpt), _PLACES_READ)]
+                if may_have
+                else []
+            )
         yield from ((excerpt, start) for start in starts)
         if (found := found + len(starts)) >= _PLACES_READ:
             return

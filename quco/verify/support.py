@@ -6,11 +6,11 @@ from itertools import pairwise
 from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
 from quco.extract.quantities import Quantity
-from quco.extract.vocabulary import is_light, opposites, rarity_of
+from quco.extract.vocabulary import is_light, opposites, preventing_stems, rarity_of
 from quco.extract.wording import Value, Wording, is_within
 from quco.verify.comparison import Comparison
 from quco.verify.denials import denied_in
-from quco.verify.slots import Place, is_spelled_out
+from quco.verify.slots import MAX_VALUES, Place, is_spelled_out
 
 _IN_ONE, _IN_ALL = 0.55, 0.7  # how much of it the closest excerpt must have, and those joined
 _JOINED = 3
@@ -111,13 +111,13 @@ def _has_its_values(best: Excerpt, comparison: Comparison) -> bool:
             _SLIGHT if is_near and is_exact else _CLEAR
         ):
             return False
-    return not comparison.fields
+    return not comparison.fields and len(comparison.slots) <= MAX_VALUES
 
 
 def _is_in_its_role(place: Place, evidence: Evidence) -> bool:
     """Whether the statement has the source's word for it, such as the "starring" before it."""
     source, statement = place.excerpt.wording, evidence.statement
-    others: list[Value] = [*source.names, *source.quantities]
+    others: list[Value] = [*source.proper_names, *source.quantities]
     before = [
         t for t in source.terms if t.start < (place.start or 0) and not is_within(t.start, others)
     ]
@@ -140,13 +140,23 @@ def _turns_it(joined: Sequence[Excerpt], evidence: Evidence) -> bool:
         not (theirs - said.known).isdisjoint(opposites().get(s, ())) for s in said.stems - theirs
     ):
         return True
+    if _prevents(said, sources[0]) or _prevents(sources[0], said):
+        return True
     if said.is_negated and not any(source.is_negated for source in sources):
         return True
     return (
         _signs_differ([said], sources)
         or _signs_differ(sources, [said])
-        or _is_reversed(said, sources[0])
+        or is_reversed(said, sources[0])
     )
+
+
+def _prevents(one: Wording, other: Wording) -> bool:
+    """Whether the first says "blocks" or the like of something that the other simply has."""
+    if other.is_negated or other.stems & preventing_stems():
+        return False
+    clauses = (clause.keys() for clause in one.clauses.values())
+    return any(stems & preventing_stems() and len(stems & other.stems) > 1 for stems in clauses)
 
 
 def _signs_differ(one: Sequence[Wording], other: Sequence[Wording]) -> bool:
@@ -159,7 +169,7 @@ def _signs_differ(one: Sequence[Wording], other: Sequence[Wording]) -> bool:
     return any((stem, True) not in signs for stem, _ in signs)
 
 
-def _is_reversed(said: Wording, source: Wording) -> bool:
+def is_reversed(said: Wording, source: Wording) -> bool:
     """As "A calls B" is to "B calls A"."""
     text = source.text.lower()
     named = sorted((*said.proper_names, *said.code), key=lambda name: name.start)
@@ -181,7 +191,12 @@ def has_its_values_in_one_place(comparison: Comparison) -> bool:
     """What a model's word needs beside it, since models overlook an exchanged name or number."""
     best = comparison.evidence.excerpts[0]
     slots = (slot for slot in comparison.slots if not comparison.is_the_users(slot.value))
-    return not comparison.fields and all(
-        slot.margin <= _CLEAR and any(place.excerpt.source == best.source for place in slot.places)
-        for slot in slots
+    return (
+        not comparison.fields
+        and len(comparison.slots) <= MAX_VALUES
+        and all(
+            slot.margin <= _CLEAR
+            and any(place.excerpt.source == best.source for place in slot.places)
+            for slot in slots
+        )
     )

@@ -39,7 +39,7 @@ def _of_quantity(value: Quantity, slot: Slot, rival: Place, evidence: Evidence) 
     is_beside = slot.own and slot.own.excerpt is rival.excerpt and not rival.excerpt.is_row
     return (
         is_twin
-        and rival.fit >= CLOSE
+        and rival.closeness >= CLOSE
         and slot.margin >= (_SLIGHT if is_short and not is_beside else _CLEAR)
     )
 
@@ -63,12 +63,17 @@ def _of_identifier(value: Identifier, slot: Slot, rival: Place, evidence: Eviden
 def _of_name(value: Name, rival: Place, evidence: Evidence) -> bool:
     """Texts are full of names, so the other must stand in the very same place."""
     wording = evidence.statement.wording
-    if before := words(wording.text[: value.start])[-1:]:
+    if rival.excerpt.is_row:
+        is_in_its_place = True
+    elif before := words(wording.text[: value.start])[-1:]:
         is_in_its_place = before == words(rival.excerpt.text[: rival.start])[-1:]
     else:
         is_in_its_place = rival.start == 0 or len(wording.terms) <= len(value.text.split())
     return (
-        is_in_its_place and rival.fit >= CLOSE and _is_short(evidence) and _is_twin(rival, evidence)
+        is_in_its_place
+        and rival.closeness >= CLOSE
+        and _is_short(evidence)
+        and _is_twin(rival, evidence)
     )
 
 

@@ -44,11 +44,12 @@ def is_about(evidence: Evidence, keyness: Mapping[str, float], named: Iterable[s
     shaped = evidence.statement.wording.identifiers
     if any(evidence.has(name.text) for name in shaped if name.sort in ("flag", "variable")):
         return True
-    share, rarity = _IN_DOCUMENTS if evidence.is_whole else _IN_SEARCHED
-    needed = max(share, rarity / (sum(evidence.weights.values()) or 1))
-    return any(
-        evidence.share_in(excerpt.known_nearby) >= needed for excerpt in evidence.excerpts[:3]
-    )
+    total = sum(evidence.weights.values()) or 1
+    for excerpt in evidence.excerpts[:3]:
+        share, rarity = _IN_DOCUMENTS if excerpt.sheet.is_given else _IN_SEARCHED
+        if evidence.share_in(excerpt.known_nearby) >= max(share, rarity / total):
+            return True
+    return False
 
 
 def named_by_question(evidence: Evidence) -> list[str]:
