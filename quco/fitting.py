@@ -20,12 +20,12 @@ from quco.verify.risk import RiskJudge
 from quco.verify.weights import Tree, Weights
 
 MIN_EXAMPLES = 10  # of each kind
-_TREES, _FURTHER_TREES = 250, 60
+_TREES, _FURTHER_TREES = 170, 60
 _BOOSTING = {
     "objective": "binary",
     "num_leaves": 8,
     "max_depth": 4,
-    "learning_rate": 0.05,
+    "learning_rate": 0.075,
     "min_data_in_leaf": 20,
     "feature_fraction": 0.5,
     "lambda_l2": 20,
@@ -94,7 +94,8 @@ def fitted(examples: Sequence[Example], start: Weights | None) -> Weights:
     )
     options = _BOOSTING | {"monotone_constraints": [int(name not in NEUTRAL) for name in names]}
     if start:
-        options |= {"min_data_in_leaf": 5, "lambda_l2": 2, "learning_rate": 0.1}
+        # LightGBM counts a leaf's examples by their doubt, so sure ones would seem too few.
+        options |= {"min_data_in_leaf": 0, "lambda_l2": 5, "feature_fraction": 1}
     model = lightgbm.train(options, data, _FURTHER_TREES if start else _TREES).dump_model()
     trees = [_tree(tree["tree_structure"]) for tree in model["tree_info"]]
     return Weights(features=names, trees=[*(start.trees if start else ()), *trees])

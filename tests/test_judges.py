@@ -1,4 +1,4 @@
-"""The last judge: a user's own, a language model, or an entailment model. And refitting the risk."""
+"""The last judge (a user's own, a language model, an entailment model), and refitting the risk."""
 
 import json
 import threading

@@ -11,6 +11,7 @@ from quco.grading.labels import Labelled
 from quco.settings import Settings
 
 FOLDS = 5
+_ERROR_IN_A_RECORD = 1.6  # its weight: such errors are many, and each changes few words
 
 
 def fold_file(folder: Path, fold: int) -> Path:
@@ -31,11 +32,16 @@ def fit(sets: Sequence[tuple[Sequence[Labelled], str | None]], folder: Path) -> 
     return whole
 
 
+def _weighted(example: Example) -> Example:
+    is_weighted = example.is_wrong and example.features["is_record"]
+    return example._replace(weight=_ERROR_IN_A_RECORD) if is_weighted else example
+
+
 def _examples(answers: Sequence[Labelled], settings: Settings) -> Iterator[tuple[int, Example]]:
     guard = build_guard(settings, lambda: open_model(None, settings))
     with progress_bar("checking", len(answers)) as show:
         for number, answer in enumerate(answers, 1):
             yield from (
-                (answer.fold(FOLDS), found) for found in examples_in(answer, guard, settings)
+                (answer.fold(FOLDS), _weighted(found)) for found in examples_in(answer, guard, settings)
             )
             show(number)
