@@ -129,6 +129,7 @@ def test_one_detail_tells_true_from_false(check, wording, right, wrong):
         "Heron keeps all snapshots for 14 days, except those of guests.",
         "The Crew plan has 12 hours.",
         "Team Finch visited Graz.",
+        "Run `heron why --dry-run` to preview an upload.",
         "Heron blocks logins without a prompt if `HERON_TOKEN` is set.",
         "Team Finch is a backup service.",
         "The Crew plan has 12 seats per month.",

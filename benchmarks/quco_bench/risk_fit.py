@@ -42,6 +42,7 @@ def _examples(answers: Sequence[Labelled], settings: Settings) -> Iterator[tuple
     with progress_bar("checking", len(answers)) as show:
         for number, answer in enumerate(answers, 1):
             yield from (
-                (answer.fold(FOLDS), _weighted(found)) for found in examples_in(answer, guard, settings)
+                (answer.fold(FOLDS), _weighted(found))
+                for found in examples_in(answer, guard, settings)
             )
             show(number)

@@ -14,7 +14,8 @@ from quco.verify.weights import risk_at
 _PREMISE_CHARS = 360
 # Outside these risks the model seldom changes a verdict, and is not worth its time.
 _SAFE, _SAFE_IF_REPEATED, _LOST = 0.008, 0.03, 0.7
-_ENTAILS, _DOUBTS, _LOW_RISK = 0.8, 0.2, 0.12
+_ENTAILS, _DOUBTS, _LOW_RISK = 0.85, 0.2, 0.12
+_IN_ONE_PASSAGE = 0.6  # of the statement's words
 
 
 class Entailment(Protocol):
@@ -43,12 +44,17 @@ class EntailmentJudge:
         risk = _combined(before, entailed, contradicted, covered, is_stated)
         if risk >= case.threshold:
             if contradicted > 0.5:
-                return Verdict(Code.CONTRADICTED, risk, closest)
+                rivals = (
+                    s.rival.excerpt for s in case.comparison.slots if s.rival and s.margin > 0
+                )
+                against = next((one for one in rivals if one.sheet is closest.sheet), closest)
+                return Verdict(Code.CONTRADICTED, risk, against)
             return Verdict(Code.NOT_STATED, risk, detail=case.comparison.lacking)
         if is_stated and entailed >= _DOUBTS:
             return replace(verdict, risk=risk)
         is_entailed = entailed >= _ENTAILS and risk < _LOW_RISK
-        if is_entailed and has_its_values_in_one_place(case.comparison):
+        is_in_one_passage = case.evidence.share_in(closest.sheet.known) >= _IN_ONE_PASSAGE
+        if is_entailed and is_in_one_passage and has_its_values_in_one_place(case.comparison):
             return Verdict(Code.ENTAILED, risk, closest)
         return Verdict(Code.UNCONFIRMED, risk)
 

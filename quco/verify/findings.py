@@ -52,7 +52,9 @@ def finding_of(case: Case, verdict: Verdict) -> Finding:
         return Finding()
     claims = verdict.claims
     if worst(claim.status for claim in claims) != verdict.status:
-        claims = _claims(case.statement, case.triples, verdict)
+        # In a sentence without names, the extractor's guess at a head only confuses.
+        is_named = all(not t.head.islower() or t.head in case.context.topics for t in case.triples)
+        claims = _claims(case.statement, case.triples if is_named else (), verdict)
     correction = verdict.correction and (
         verdict.correction[0],
         finding_of(case, verdict.correction[1]),

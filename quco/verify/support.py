@@ -5,8 +5,9 @@ from itertools import pairwise
 
 from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
+from quco.extract.identifiers import stands_in
 from quco.extract.quantities import Quantity
-from quco.extract.vocabulary import is_light, opposites, preventing_stems, rarity_of
+from quco.extract.vocabulary import EMPTY_WORDS, is_light, opposites, preventing_stems, rarity_of
 from quco.extract.wording import Value, Wording, is_within
 from quco.verify.comparison import Comparison
 from quco.verify.denials import denied_in
@@ -28,7 +29,8 @@ def stating_excerpt(comparison: Comparison) -> Excerpt | None:
         joined = _joined(best, evidence)
         if _turns_it(joined, evidence):
             return None
-        if _has_its_words(joined, evidence) and _has_its_values(best, comparison):
+        has_values = _has_its_commands(best, evidence) and _has_its_values(best, comparison)
+        if has_values and _has_its_words(joined, evidence):
             return best
     return None
 
@@ -114,6 +116,13 @@ def _has_its_values(best: Excerpt, comparison: Comparison) -> bool:
     return not comparison.fields and len(comparison.slots) <= MAX_VALUES
 
 
+def _has_its_commands(best: Excerpt, evidence: Evidence) -> bool:
+    """A command's name may be a word that otherwise says nothing, as in `git am`."""
+    commands = (code.text.split()[:2] for code in evidence.statement.wording.code)
+    small = (" ".join(words) for words in commands if words[1:] and words[1] in EMPTY_WORDS)
+    return all(stands_in(command, best.sheet.text) for command in small)
+
+
 def _is_in_its_role(place: Place, evidence: Evidence) -> bool:
     """Whether the statement has the source's word for it, such as the "starring" before it."""
     source, statement = place.excerpt.wording, evidence.statement
@@ -190,6 +199,8 @@ def _is_beside(one: Excerpt, other: Excerpt) -> bool:
 def has_its_values_in_one_place(comparison: Comparison) -> bool:
     """What a model's word needs beside it, since models overlook an exchanged name or number."""
     best = comparison.evidence.excerpts[0]
+    if not _has_its_commands(best, comparison.evidence):
+        return False
     slots = (slot for slot in comparison.slots if not comparison.is_the_users(slot.value))
     return (
         not comparison.fields
