@@ -31,3 +31,52 @@ def test_the_proxy_benchmark_gets_every_answer_right(capsys):
     assert main("proxy --streams 20 --requests 40 --json".split()) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["of those, failed or wrong"], found["of all, failed or wrong"]) == (0, 0)
+
+
+def test_detect_scores_real_answers_beside_flagging_everything(tmp_path, capsys):
+    def line(text, wrong, **more):
+        spans = [{"start": 0, "end": 5}] if wrong else []
+        return json.dumps(
+            {"text": text, "documents": ["The gate is 4 m wide."], "spans": spans} | more
+        )
+
+    right, false = "The gate is 4 m wide.", "The gate is 9 m wide."
+    lines = [line(false, True), line(right, True), line(right, False), line(right, False)]
+    (tmp_path / "r.jsonl").write_text("\n".join([*lines, line(false, False, split="train")]))
+    assert main("detect --dataset ragtruth --data r.jsonl --json".split()) == 0
+    rows = json.loads(capsys.readouterr().out)
+    assert [rows["QuCo"][name] for name in ("answers", "caught", "false alarms")] == [4, 50, 0]
+    assert (rows["QuCo"]["F1"], rows["flag everything"]["F1"]) == (66.7, 66.7)
+
+
+def test_detect_counts_an_error_only_where_its_own_sentence_is_flagged(wiki_of, tmp_path, capsys):
+    wiki = wiki_of({"Gate": "The gate is 4 m wide. The gate is painted green."})
+    right, wrong = (
+        "The gate is 4 m wide. The gate is green.",
+        "The gate is 9 m wide. The gate is green.",
+    )
+    pairs = [
+        {"id": f"a-{n}", "right": right, "wrong": wrong, "error": error}
+        for n, error in ((2, "9 m"), (4, "green"), (5, "9 m"))
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, pairs)))
+    assert (
+        main(f"detect --dataset answers --ids even --data a.jsonl --kb {wiki} --json".split()) == 0
+    )
+    assert list(json.loads(capsys.readouterr().out)["QuCo"].values())[:5] == [50, 50, 0, 100, 4]
+
+
+def test_a_folds_weights_have_not_seen_its_answers(tmp_path):
+    def write(odd_one_is_wrong):
+        lines = [
+            {"id": n, "text": text, "documents": ["The depot repairs lamps."], "label": label}
+            for n in range(60)
+            for text, label in (("The depot repairs lamps too.", 0), ("It sells big kilns.", 1))
+        ]
+        odd = lines[0] | {"label": int(odd_one_is_wrong)}
+        (tmp_path / "l.jsonl").write_text("\n".join(map(json.dumps, [*lines, odd])))
+        assert main("fit --data l.jsonl --out w".split()) == 0
+        return [(tmp_path / "w" / f"without-fold-{fold}.json").read_text() for fold in range(5)]
+
+    same = [one == other for one, other in zip(write(True), write(False), strict=True)]
+    assert sorted(same) == [False] * 4 + [True]

@@ -13,6 +13,7 @@ import pytest
 
 from conftest import ROOT, WIKI
 from quco import Settings, cli
+from quco.verify import Code
 from quco_bench import cli as bench_cli
 
 PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
@@ -80,6 +81,8 @@ def test_the_commands_run(page, local, capsys, monkeypatch):
 # What each page's Python prints, with an expression of ours after it.
 PYTHON = {
     "README.md": ("rag.answer('Who runs the build cache?').sentences[0].status", "supported"),
+    "checking.md": ("", "a source says: 200 MB"),
+    "judges.md": ("", "no source says this: a guarantee"),
     "confidence.md": ("", "None 0.9"),
     "corpus.md": ("corpus.cooccur('Marie Curie', 'Warsaw')", "value=1,"),
     "doubt.md": ("", "I don't know. True"),
@@ -114,6 +117,11 @@ def test_a_loaded_model_is_wrapped_as_shown(local):
 def test_the_example_of_settings_loads():
     Path("quco.toml").write_text(blocks("settings.md", "toml")[0])
     assert Settings.load().on_unsupported == "hedge"
+
+
+def test_every_code_of_a_claim_is_documented():
+    table = PAGES["checking.md"].partition("## Codes")[2].partition("## Presets")[0]
+    assert {code for code in Code if f"`{code}`" not in table} == {Code.NO_CLAIM}
 
 
 def test_every_setting_is_documented():

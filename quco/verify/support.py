@@ -11,7 +11,8 @@ from quco.extract.vocabulary import EMPTY_WORDS, is_light, opposites, preventing
 from quco.extract.wording import Value, Wording, is_within
 from quco.verify.comparison import Comparison
 from quco.verify.denials import denied_in
-from quco.verify.slots import MAX_VALUES, Place, is_spelled_out
+from quco.verify.occurrences import is_spelled_out
+from quco.verify.slots import MAX_VALUES, Place
 
 _IN_ONE, _IN_ALL = 0.55, 0.7  # how much of it the closest excerpt must have, and those joined
 _JOINED = 3
@@ -104,7 +105,7 @@ def _has_its_values(best: Excerpt, comparison: Comparison) -> bool:
         if slot.value.sort in ("name", "date") and _is_short(evidence):
             places = [p for p in places if p.excerpt is best and _is_in_its_role(p, evidence)]
         if isinstance(value := slot.value, Quantity):
-            places = [place for place in places if is_spelled_out(value, place)]
+            places = [p for p in places if is_spelled_out(value, p.excerpt, p.start)]
         if not (slot.own and places):
             return False
         is_near = slot.rival and _is_beside(slot.rival.excerpt, best)
