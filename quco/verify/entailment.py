@@ -7,7 +7,7 @@ from typing import Protocol
 
 from quco.codes import Code
 from quco.verify.judge import Case, Verdict
-from quco.verify.premises import hypothesis_of, premise_of
+from quco.verify.premises import hypothesis_of, passage_of, premise_of
 from quco.verify.support import has_its_values_in_one_place
 from quco.verify.weights import risk_at
 
@@ -38,9 +38,14 @@ class EntailmentJudge:
         # It was trained on prose: on a record's fields it does worse than the rules alone.
         if not case.excerpts or case.excerpts[0].sheet.is_record or verdict.code == Code.CO_OCCUR:
             return verdict
-        pair, closest = (premise_of(case, _PREMISE_CHARS), hypothesis_of(case)), case.excerpts[0]
-        ((entailed, contradicted),) = self.model.chances([pair])
+        closest, hypothesis = case.excerpts[0], hypothesis_of(case)
         covered = case.evidence.share_in(closest.known_nearby)
+        (chances,) = self.model.chances([(premise_of(case, _PREMISE_CHARS), hypothesis)])
+        is_doubted = _combined(before, *chances, covered, is_stated) >= case.threshold
+        if is_doubted and not case.evidence.is_whole:
+            # A page's lists and rows often mean little without the rest of their passage.
+            chances = max(chances, *self.model.chances([(passage_of(closest), hypothesis)]))
+        entailed, contradicted = chances
         risk = _combined(before, entailed, contradicted, covered, is_stated)
         if risk >= case.threshold:
             if contradicted > 0.5:

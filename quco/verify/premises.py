@@ -4,6 +4,7 @@ from quco.evidence.excerpts import Excerpt, Sheet
 from quco.verify.judge import Case
 
 _JOINED, _CANDIDATES = 3, 20
+_PASSAGE_CHARS = 1000
 _MUCH = 0.2  # of the statement
 _SHORT_STATEMENT = 60  # characters; a longer one stands without its headings
 
@@ -35,6 +36,10 @@ def premise_of(case: Case, limit: int) -> str:
             chosen.setdefault(excerpt.sheet, []).append(excerpt)
             room -= size
     return " ".join(map(_in_order, chosen.values()))[: 2 * limit]
+
+
+def passage_of(excerpt: Excerpt) -> str:
+    return " ".join(excerpt.sheet.text.replace("\n", ": ", 2).split())[:_PASSAGE_CHARS]
 
 
 def hypothesis_of(case: Case) -> str:
