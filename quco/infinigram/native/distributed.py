@@ -27,6 +27,7 @@ from quco.infinigram.native.storage import Place
 
 _BYTES_OF_A_TOKEN = 6  # of plain text, with the space after it
 _PACKING = 3  # by which gzip or zstd shrinks text
+_SECONDS_TO_STOP = 30
 _RETRIES = 5
 _TASKS_AHEAD = 10_000
 _SLICED_KINDS = ".jsonl", ".ndjson"
@@ -86,8 +87,11 @@ def build_on_ray(
         except ray.exceptions.RayError as error:
             raise QuCoError(_cause_of(error)) from error
         finally:
+            # Killing a task just as it ends can abort this process inside Ray, and hide the cause.
             for task in running:
-                ray.cancel(task, force=True)
+                ray.cancel(task)
+            if running:
+                ray.wait(list(running), num_returns=len(running), timeout=_SECONDS_TO_STOP)
         new = [entry for number in sorted(shards) for entry in shards[number]]
         if not new:
             raise QuCoError("the sources hold no documents")
