@@ -20,6 +20,7 @@ _CONTEXT_WEIGHT = 0.5  # of a word of the statement's heading, beside one of its
 _WHOLE = 0.4  # what an identifier adds to its words by standing there whole
 _NUMBER = 0.3
 _PER_WORD = 0.001  # of two that fit alike, the shorter and the better rated come first
+_JOINED = 3  # excerpts
 _PASSAGES_READ = 6
 _LONGEST_WORD = 100
 SETTING_WEIGHT = 0.8  # of a passage's relevance, beside the rarest word's 1
@@ -126,6 +127,17 @@ class Evidence:
             if stem in stems:
                 found += weight
         return found / total if total else 1
+
+    def joined(self, best: Excerpt, others: Sequence[Excerpt]) -> list[Excerpt]:
+        """`best`, and those of the others that add most of the statement's words to it."""
+        joined, known = [best], best.known
+        while others and len(joined) < _JOINED:
+            added = max(others, key=lambda excerpt: self.share_in(known | excerpt.known))
+            if self.share_in(known | added.known) <= self.share_in(known):
+                break
+            joined.append(added)
+            known |= added.known
+        return joined
 
     def has(self, name: str) -> bool:
         """Whether any source has this identifier or name, whole."""

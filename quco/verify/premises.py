@@ -3,7 +3,7 @@
 from quco.evidence.excerpts import Excerpt, Sheet
 from quco.verify.judge import Case
 
-_JOINED, _CANDIDATES = 3, 20
+_CLOSEST, _CANDIDATES = 3, 20
 _PASSAGE_CHARS = 1000
 _MUCH = 0.2  # of the statement
 _SHORT_STATEMENT = 60  # characters; a longer one stands without its headings
@@ -16,12 +16,8 @@ def premise_of(case: Case, limit: int) -> str:
     """
     evidence, best = case.evidence, case.excerpts[0]
     own = [excerpt for excerpt in case.excerpts if excerpt.sheet is best.sheet]
-    wanted, known = [best], best.known
-    while len(wanted) < _JOINED:
-        added = max(own, key=lambda excerpt: evidence.share_in(known | excerpt.known))
-        if evidence.share_in(known | added.known) <= evidence.share_in(known):
-            break
-        wanted, known = [*wanted, added], known | added.known
+    wanted = evidence.joined(best, own)
+    known = best.known.union(*(excerpt.known for excerpt in wanted))
     for slot in case.comparison.slots:
         places = [place for place in (*slot.places, slot.rival) if place and place.excerpt in own]
         wanted += [max(places, key=lambda place: place.fit).excerpt] if places else []
@@ -30,7 +26,7 @@ def premise_of(case: Case, limit: int) -> str:
         wanted.append(other)
     chosen: dict[Sheet, list[Excerpt]] = {}
     room = limit
-    for excerpt in dict.fromkeys((*wanted, *best.window, *own[:_JOINED])):
+    for excerpt in dict.fromkeys((*wanted, *best.window, *own[:_CLOSEST])):
         size = len(excerpt.text if excerpt.sheet in chosen else str(excerpt))
         if size <= room or not chosen:
             chosen.setdefault(excerpt.sheet, []).append(excerpt)

@@ -15,7 +15,6 @@ from quco.verify.occurrences import is_spelled_out
 from quco.verify.slots import MAX_VALUES, Place
 
 _IN_ONE, _IN_ALL = 0.55, 0.7  # how much of it the closest excerpt must have, and those joined
-_JOINED = 3
 _CANDIDATES = 30
 _FEW_WORDS = 4  # of so few, none may be missing
 _SLIGHT, _CLEAR = 0.05, 0.2  # how much better another value may fit
@@ -38,19 +37,12 @@ def stating_excerpt(comparison: Comparison) -> Excerpt | None:
 
 def _joined(best: Excerpt, evidence: Evidence) -> list[Excerpt]:
     """With those of its section that add most. Two rows of a table are about two things."""
-    joined, known = [best], best.known
     others = [
         e
         for e in evidence.excerpts[:_CANDIDATES]
         if _is_beside(e, best) and not (e.is_row and best.is_row)
     ]
-    while others and len(joined) < _JOINED:
-        added = max(others, key=lambda excerpt: evidence.share_in(known | excerpt.known))
-        if evidence.share_in(known | added.known) <= evidence.share_in(known):
-            break
-        joined.append(added)
-        known |= added.known
-    return joined
+    return evidence.joined(best, others)
 
 
 def _has_its_words(joined: Sequence[Excerpt], evidence: Evidence) -> bool:
