@@ -1,5 +1,6 @@
 """Reads people's files and retrieves passages from them. Imports nothing from `quco`."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from kb_adapter.plugins import as_retriever
     from kb_adapter.readers import register_reader
     from kb_adapter.revisions import confirm, contradict, reinforce
+
+# ONNX Runtime would report to its maker, from a thread that also makes a forked process hang.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Loaded on first use, so that the command starts at once.
 _HOMES = {

@@ -34,7 +34,7 @@ _LABEL = "origin.json"
 # What QuCo writes in the folder of one item, by part. A draft has a dot before and `.tmp` after.
 _CONTENTS = {
     "kb": r"[0-9a-f]{32}|segments\.json|origin\.json",
-    "judge": r"draft|[0-9a-f]+-\d+",
+    "judge": r"draft|([0-9a-f]+-)?\d+",
     "pools": r"draft|1",
     "indexes": r"[0-9a-f]{32}\.shard|quco-index\.json",
 }

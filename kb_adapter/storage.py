@@ -59,7 +59,7 @@ def keep_private(folder: Path) -> None:
                         other.chmod(0o700)
 
 
-def check_version(path: Path | str, found: object, readable: int) -> None:
+def check_version(path: Path | str, found: object, readable: int | str) -> None:
     if found != readable:
         raise QuCoError(
             f"{path}: format version {found!r} is not the {readable} that this QuCo reads; "

@@ -1,7 +1,7 @@
 """Builds the parts that the settings describe."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import entry_points
 from os import PathLike
 from typing import Any
@@ -12,7 +12,7 @@ from kb_adapter.errors import needs_extra
 from kb_adapter.several import Member, Several
 from quco.checkers import Extractors
 from quco.confidence.rating import Rater
-from quco.engine import Engine
+from quco.engine import Engine, LastJudges
 from quco.extract import Extractor, RuleExtractor
 from quco.generate import Model, Policy
 from quco.generate.models import open_model
@@ -20,8 +20,11 @@ from quco.infinigram import Corpus, open_corpus
 from quco.records import Records
 from quco.settings import Settings
 from quco.verify.asking import ModelJudge
-from quco.verify.entailment import EntailmentJudge
+from quco.verify.deadline import WithDeadline
+from quco.verify.detector.judge import DetectorJudge
+from quco.verify.detector.loading import detector_for
 from quco.verify.judge import Judge
+from quco.verify.weights import Weights
 
 
 def settings_for(
@@ -49,13 +52,12 @@ def build_engine(
     members = _members(settings, kb)
     if not isinstance(corpus, Corpus):
         corpus = _corpus(settings) if settings.corpus else None
-    if judge is None or isinstance(judge, str):
-        judge = _judge(settings, answering_model)
+    judges = _judges(settings, answering_model, None if isinstance(judge, str) else judge)
     if extractor is None or isinstance(extractor, str):
         extractors = _extractors(settings, answering_model)
     else:
         extractors = lambda known: extractor  # noqa: E731
-    engine = Engine(members, corpus, extractors, Records(settings), policy, judge)
+    engine = Engine(members, corpus, extractors, Records(settings), policy, judges)
     Rater.of(settings)
     engine.checker(settings)  # builds the indexes, and finds a mistake before the first question
     return engine
@@ -80,15 +82,22 @@ def _listed(kb: Any) -> list[Any]:
     return [*kb] if isinstance(kb, list | tuple) else [] if kb is None else [kb]
 
 
-def _judge(settings: Settings, answering_model: Callable[[], Model]) -> Judge | None:
+def _judges(
+    settings: Settings, answering_model: Callable[[], Model], own: Judge | None
+) -> LastJudges:
     kind, _, name = settings.judge.partition(":")
-    if kind == "none":
-        return None
+    others: list[Judge] = [own] if own else []
     if kind == "model":
-        return ModelJudge(_model_named(name, settings) or answering_model())
-    with needs_extra("judge", "The entailment judge"):
-        from quco.verify.nli import DEFAULT_MODEL, EntailmentModel
-    return EntailmentJudge(EntailmentModel(name or DEFAULT_MODEL))
+        others.insert(0, ModelJudge(_model_named(name, settings) or answering_model()))
+    detector = cache(partial(detector_for, settings))  # under `paper`, it is never fetched
+
+    def for_call(call: Settings) -> list[Judge]:
+        judges: list[Judge] = [WithDeadline(judge, call.judge_timeout) for judge in others]
+        if kind == "detector" and call.preset == "default":
+            judges.insert(0, DetectorJudge(detector(), Weights.of(call.risk_weights)))
+        return judges
+
+    return for_call
 
 
 def _extractors(settings: Settings, answering_model: Callable[[], Model]) -> Extractors:

@@ -23,7 +23,6 @@ from quco.settings import Settings
 from quco.verify.bands import BandedVerifier
 from quco.verify.checker import Checker
 from quco.verify.counted import Counted
-from quco.verify.deadline import WithDeadline
 from quco.verify.exact import ExactJudge
 from quco.verify.judge import Judge
 from quco.verify.order import OrderJudge
@@ -79,13 +78,13 @@ class Checkers:
         self._known = KnownNames(set(titles), occurs)
         self._extractor = extractors(self._known)
 
-    def checker(self, settings: Settings, last_judge: Judge | None) -> Checker:
+    def checker(self, settings: Settings, last_judges: Sequence[Judge]) -> Checker:
         counted = self._corpus or _joined(self.parts, UNCONFIRMED)
         judges: list[Judge]
         if settings.preset == "default":
             risk = RiskJudge(Weights.of(settings.risk_weights))
             judges = [OrderJudge(), self._relations(settings, counted), ExactJudge(), risk]
-            judges += [WithDeadline(last_judge, settings.judge_timeout)] if last_judge else []
+            judges += last_judges
         elif counted:
             judges = [PublishedJudge(counted, settings)]
         else:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal
@@ -34,6 +34,8 @@ from quco.watching import Watch
 log = logging.getLogger(__name__)
 
 _SCOPES_REMEMBERED = 256
+
+LastJudges = Callable[[Settings], Sequence[Judge]]  # the models, which follow the rules
 
 
 @dataclass(eq=False)
@@ -67,12 +69,13 @@ class Engine:
         extractors: Extractors,
         records: Records,
         policy: Policy | None = None,
-        judge: Judge | None = None,
+        judges: LastJudges = lambda settings: (),
         scope: tuple[str, ...] | None = None,
     ) -> None:
         self.records, self._scope = records, scope
         self._kbs = [one if isinstance(one, _Followed) else _Followed(one) for one in members]
-        self.corpus, self._extractors, self._policy, self._judge = corpus, extractors, policy, judge
+        self.corpus, self._extractors = corpus, extractors
+        self._policy, self._judges = policy, judges
         self.kb: Retriever | None = as_one([followed.member for followed in self._kbs])
         names = tuple(followed.member.name for followed in self._kbs)
         self._readable = names if all(names) else None  # tells the log who may see an answer
@@ -181,12 +184,12 @@ class Engine:
         if not (checkers := self._latest) or checkers.parts != parts:
             checkers = self._latest = Checkers(parts, self.corpus, self._extractors)
         working = settings.model_copy(update={"preset": "default"}) if outage else settings
-        checker = checkers.checker(working, self._judge)
+        checker = checkers.checker(working, self._judges(settings))
         return replace(checker, settings=settings, outage=outage, watch=watch), checkers
 
     def _narrow(self, names: frozenset[str]) -> "Engine":
         kbs = [followed for followed in self._kbs if followed.member.name in names]
-        shared = self.corpus, self._extractors, self.records, self._policy, self._judge
+        shared = self.corpus, self._extractors, self.records, self._policy, self._judges
         return Engine(kbs, *shared, scope=tuple(sorted(names)))
 
 

@@ -1,6 +1,6 @@
 """Fits the risk on answers whose errors are known."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -55,11 +55,16 @@ def examples_in(answer: Labelled, engine: Engine, settings: Settings) -> Iterato
     checker, seen = engine.checker(settings), _Recorder()
     last = next(n for n, judge in enumerate(checker.judges) if isinstance(judge, RiskJudge))
     report = report_on(answer, engine, replace(checker, judges=[*checker.judges[: last + 1], seen]))
+    return labelled(seen.features, answer, report)
+
+
+def labelled(seen: Mapping[str, Features], answer: Labelled, report: Report) -> Iterator[Example]:
+    """`seen` has the features of some of the report's statements."""
     open_ones = [
-        (sentence, seen.features[claim.statement])
+        (sentence, seen[claim.statement])
         for sentence in report.sentences
         for claim in {claim.statement: claim for claim in sentence.claims}.values()
-        if claim.statement in seen.features and answer.tells_of(sentence)
+        if claim.statement in seen and answer.tells_of(sentence)
     ]
     if not answer.is_faulty:
         yield from (Example(features, False) for _, features in open_ones)

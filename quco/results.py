@@ -47,6 +47,7 @@ class Claim(_Result):
     code: Code | None = None  # None only from a policy of one's own
     reason: str = ""
     statement: str = ""  # what was judged, as it would stand alone
+    doubted: tuple[str, ...] = ()  # the words of an unsupported claim that no source bears out
     count: int | None = None  # co-occurrences found; None where no corpus could be asked
     snippet: str | None = None  # the evidence for or against it, where a source has text
     source: str | None = None

@@ -38,8 +38,10 @@ _MAX_FILE_CHARS = 1_000_000
 _CREDENTIALS = re.compile(r"(https?://)([^/]*)@(.*)")
 _PATHS = {
     *("kb", "kb_ca", "corpus", "adapter", "calibrator", "risk_weights", "verdict_log"),
+    "detector_dir",
     *("path", "ca", "beliefs"),  # in tables
 }
+_WITH_A_FILE = "detector:"
 _LISTS = "corpus", "proxy_keys", "model_signals"
 
 Continuation = Literal["auto", "flags", "prefill", "instruct"]
@@ -128,7 +130,8 @@ class Settings(BaseModel):
     mode: Mode = "repair"
     preset: Literal["default", "paper"] = "default"
     extractor: str = Field("auto", pattern=r"^(auto|rules|(spacy|model)(:.+)?)$")
-    judge: str = Field("none", pattern=r"^(none|(entailment|model)(:.+)?)$")
+    judge: str = Field("detector", pattern=r"^(none|(detector|model)(:.+)?)$")
+    detector_dir: str | None = None
     judge_timeout: float = Field(30.0, gt=0, le=86_400)
     risk_threshold: float = Field(0.27, gt=0, le=1)
     risk_weights: str | None = None
@@ -181,6 +184,7 @@ class Settings(BaseModel):
         "adapter",
         "calibrator",
         "risk_weights",
+        "detector_dir",
         "kb_ca",
         "verdict_log",
         mode="before",
@@ -359,4 +363,6 @@ def _from_file(path: Path) -> dict[str, Any]:
             name: beside(holder[name], kbs if name == "kb" else ())
             for name in holder.keys() & _PATHS
         }
+        if str(holder.get("judge")).startswith(_WITH_A_FILE):
+            holder["judge"] = _WITH_A_FILE + beside(holder["judge"].removeprefix(_WITH_A_FILE), ())
     return found

@@ -27,7 +27,8 @@ class Stored(BaseModel):
             raise QuCoError(f"{path}: not valid JSON: {error}") from None
         if not isinstance(fields, dict) or fields.get("kind") != kind:
             raise QuCoError(f"{path}: not a {kind} file of QuCo")
-        check_version(path, fields.get("format"), cls.FORMAT)
+        if fields.get("format") not in range(1, cls.FORMAT):  # a later one only adds fields
+            check_version(path, fields.get("format"), cls.FORMAT)
         try:
             return cls.model_validate(fields)
         except ValidationError as error:

@@ -1,7 +1,10 @@
+import getpass
 import logging
 import os
+import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -9,9 +12,13 @@ from fakes import FakeServer
 from quco import QuCoError
 from quco.cli import main
 from quco.verify.checker import AnswerCheck
+from quco.verify.detector.loading import _loaded
+from quco.verify.detector.model import Detector
+from quco.verify.detector.readings import Chances
 
 ROOT = Path(__file__).parent.parent
 WIKI = ROOT / "examples" / "kb"
+DETECTOR_DIR = Path(tempfile.gettempdir()) / f"quco-test-detector-{getpass.getuser()}"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,6 +31,7 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith(("QUCO_", "OPENAI_")) or name in ("FORCE_COLOR", "NO_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("QUCO_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("QUCO_DETECTOR_DIR", str(DETECTOR_DIR))
     monkeypatch.chdir(tmp_path)
     for package in ("quco", "kb_adapter", "quco_bench"):  # a command sets them up
         monkeypatch.setattr(logging.getLogger(package), "handlers", [])
@@ -40,6 +48,20 @@ def no_crash(monkeypatch):
         return failure(self, error)
 
     monkeypatch.setattr(AnswerCheck, "_failure", unless_a_crash)
+
+
+@pytest.fixture
+def guessing_detector(monkeypatch):
+    """For thousands of texts: all of the detector runs but its network, which answers at random."""
+
+    def guess(self, ids):
+        chance = np.random.default_rng(ids)
+        return Chances(*chance.dirichlet([0.2] * 5).tolist()), chance.random(len(ids))
+
+    monkeypatch.setattr(Detector, "_run", guess)
+    _loaded.cache_clear()
+    yield
+    _loaded.cache_clear()
 
 
 @pytest.fixture

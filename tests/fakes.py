@@ -5,6 +5,8 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from quco.generate import Chunk
 from quco.infinigram import CorpusUnavailable, Count
 from quco.infinigram.corpus import spellings_in
@@ -131,3 +133,8 @@ class FakeServer(LoopbackServer):
         usage = {"prompt_tokens": 11, "completion_tokens": len(tokens)}
         ending = [event(finish="stop"), event(choices=[], usage=usage), b"data: [DONE]\n\n"]
         return request.stream([*map(event, tokens), *ending])
+
+
+def missed(*case):
+    reason = "the built-in adapter gets this wrong, as its model card says"
+    return pytest.param(*case, marks=pytest.mark.xfail(reason=reason, raises=AssertionError))

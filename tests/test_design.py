@@ -21,7 +21,8 @@ LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.me
     quco.tracing quco.watching quco.settings quco.infinigram
     quco.generate.prompt quco.generate.models.model quco.wire
     quco.generate.models quco.extract
-    quco.evidence quco.grading quco.verify quco.generate quco.confidence quco.doubt quco.log
+    quco.evidence quco.grading quco.verify quco.training
+    quco.generate quco.confidence quco.doubt quco.log
     quco.links quco.checkers quco.records quco.engine
     quco.assembly quco.calibrating quco.fitting quco.rag quco.langchain quco.jury quco.proxy
     quco.mcp quco.doctor quco.cli quco quco_bench""".split()
@@ -80,7 +81,7 @@ def test_a_calibrator_of_format_1_gives_the_same_value():
 
 
 def test_weights_of_format_1_give_the_same_risk():
-    rag = QuCo(risk_weights=FORMATS / "weights-1.json")
+    rag = QuCo(risk_weights=FORMATS / "weights-1.json", judge="none")
     report = rag.check("The gate is red. The gate hums loudly.", documents=["The gate is green."])
     assert [sentence.risk for sentence in report.sentences] == [0.119, 0.731]
 

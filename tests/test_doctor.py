@@ -69,8 +69,8 @@ def test_a_sound_set_up_passes_and_no_log_is_made(quco, serve):
     flags = "--upstream", serve(model()).url, "--kb", WIKI, "--verdict-log", "logs/new.db"
     status, output, _ = quco("doctor", *flags)
     parts = re.findall(r"^ok +(\w+)", output, re.M)
-    assert (status, parts) == (0, "settings upstream continuation kb checker verdict".split())
-    assert "by 'flags'" in output and "6 pages" in output and output.endswith("total    6 ok\n")
+    assert (status, parts) == (0, "settings upstream continuation kb checker judge verdict".split())
+    assert "by 'flags'" in output and "6 pages" in output and output.endswith("total    7 ok\n")
     assert not Path("logs").exists()
 
 

@@ -1,4 +1,4 @@
-"""The last judge (a user's own, a language model, an entailment model), and refitting the risk."""
+"""The last judge (a user's own, or a language model), and refitting the risk."""
 
 import json
 import threading
@@ -10,14 +10,12 @@ from fakes import Script
 from quco import QuCo, QuCoError
 from quco.generate import Opening
 from quco.verify import Code, Verdict
-from quco.verify.entailment import EntailmentJudge
 
 PAGE = (
     "# Heron\n\nHeron deletes old snapshots automatically to free up space. "
     "Guests are prevented from inviting other people to a workspace. Support replies in 2 days."
 )
 PARAPHRASE = "Heron gets rid of old snapshots by itself to free up space."
-DENIED = "Guests are free to invite other people to a workspace."
 
 
 def claim_on(text, **options):
@@ -33,7 +31,7 @@ def test_a_judge_of_ones_own_sees_the_case_and_the_verdict_so_far():
 
     seen = []
     claim = claim_on(f"**{PARAPHRASE}**[1]", judge=Trusting())
-    assert seen == [(PARAPHRASE, "Heron", "unknown")]
+    assert seen == [(PARAPHRASE, "Heron", "supported")]
     assert (claim.status, claim.snippet[:13]) == ("supported", "Heron deletes")
 
 
@@ -89,37 +87,6 @@ def test_no_model_overrules_an_exact_rule():
     assert model.requests == []
 
 
-@pytest.mark.parametrize(
-    ("text", "chances", "code"),
-    [
-        (PARAPHRASE, (0.99, 0), "entailed"),
-        (PARAPHRASE, (0.4, 0.1), "unconfirmed"),
-        (PARAPHRASE, (0.001, 0.99), "contradicted"),
-        (
-            "Heron deletes old snapshots automatically to free up space on Zerto.",
-            (0.99, 0),
-            "unconfirmed",
-        ),
-    ],
-)
-def test_an_entailment_counts_only_if_the_names_are_there_too(text, chances, code):
-    class Fixed:
-        def chances(self, pairs):
-            return [chances]
-
-    assert claim_on(text, judge=EntailmentJudge(Fixed())).code == code
-
-
-@pytest.mark.slow
-def test_the_real_entailment_model_settles_what_words_leave_open():
-    without, judged = QuCo(), QuCo(judge="entailment")
-    found = [
-        [s.status for s in rag.check(f"{PARAPHRASE} {DENIED}", documents=[PAGE]).sentences]
-        for rag in (without, judged)
-    ]
-    assert found == [["unknown", "unknown"], ["supported", "unsupported"]]
-
-
 def test_a_policy_of_ones_own_gets_the_same_verdicts():
     class OnlyChecks:
         def start(self, turn):
@@ -173,7 +140,7 @@ def test_bad_labels_are_refused(quco, line, cause):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"format": 2}, "upgrade"),
+        ({"format": 3}, "upgrade"),
         ({"features": ["luck"]}, "no feature 'luck'"),
         ({"trees": [[3, 0.5, 1, 2]]}, "not listed"),
         ({"kind": "calibrator"}, "not a weights file"),
@@ -184,14 +151,3 @@ def test_bad_weights_are_refused_at_the_start(fields, cause):
     Path("own.json").write_text(json.dumps(sound | fields))
     with pytest.raises(QuCoError, match=cause):
         QuCo(risk_weights="own.json")
-
-
-@pytest.mark.parametrize(("last", "status"), [(0.9, "unknown"), (0.1, "unsupported")])
-def test_a_sentence_that_joins_two_places_is_read_clause_by_clause(last, status):
-    first, second = "Heron gets rid of old snapshots", "guests are barred from inviting people"
-
-    class Entailment:
-        def chances(self, pairs):
-            return [({first: 0.9, f"{second}.": last}.get(said, 0), 0.99) for _, said in pairs]
-
-    assert claim_on(f"{first}, and {second}.", judge=EntailmentJudge(Entailment())).status == status

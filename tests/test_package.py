@@ -38,12 +38,13 @@ def test_kb_adapter_stands_without_quco():
 
 
 @pytest.mark.slow
-def test_the_installed_core_repairs_an_answer_without_torch(tmp_path, serve):
+def test_the_installed_core_repairs_an_answer_without_torch(tmp_path, serve, monkeypatch):
     venv.create(tmp_path / "env", with_pip=True)
     programs = tmp_path / "env" / "bin"
     output_of(programs / "pip", "install", "--no-compile", f"{ROOT}[bench]")
     assert "torch" not in output_of(programs / "pip", "list")
 
+    monkeypatch.delenv("QUCO_DETECTOR_DIR")  # so that this install prepares it, too
     url = serve(TRUE_START + INVENTED, TRUE_END).url
     answer = output_of(programs / "quco", "ask", QUESTION, "--kb", WIKI, "--base-url", url)
     assert answer.strip() == TRUE_START + TRUE_END

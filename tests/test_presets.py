@@ -91,7 +91,7 @@ def test_a_repair_asks_about_the_one_whom_a_description_stands_for():
         f"The team that runs the build cache was founded in {year}." for year in (2010, 2019)
     ]
     answer = ask("When was the team that runs the build cache founded?", *replies)
-    assert (answer.text, statuses(answer)) == (replies[1], ["supported"])
+    assert (answer.text, [s.text for s in answer.rejected]) == (replies[1], replies[:1])
     assert answer.retrievals[-1].query.startswith("Team Kestrel The team that runs")
     assert "2010" not in answer.retrievals[-1].query
 
@@ -143,7 +143,7 @@ def test_some_evidence_is_required():
     ("sentence", "status"),
     [
         ("The database of the metrics service is backed up in Tallinn.", "supported"),
-        ("So the answer is Tallinn.", "unknown"),
+        ("So the answer is Tallinn.", "supported"),
         ("The database of the metrics service is backed up in Tromsø.", "unsupported"),
         ("The metrics service is backed up in Tallinn.", "unsupported"),
     ],

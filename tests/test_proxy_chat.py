@@ -268,7 +268,7 @@ def test_concurrent_answers_never_cross_and_no_cookie_is_kept(proxy):
         frames = event(f"Hello, {request.body['user']}"), event(". Bye."), event(finish="stop")
         request.stream(frames, **{"Set-Cookie": "user=1"})
 
-    running = proxy(echo)
+    running = proxy(echo, judge="none")
     with ThreadPoolExecutor(24) as pool:
         texts = list(pool.map(lambda n: text_in(running.chunks(user=f"u{n}")), range(48)))
     assert texts == [f"Hello, u{n}. Bye." for n in range(48)]

@@ -36,6 +36,7 @@ def mangled(seed, chance):
     return bytes(data)
 
 
+@pytest.mark.usefixtures("guessing_detector")
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.__name__)
 def test_a_parser_survives_mangled_input_and_a_fair_share_gets_through(target):
     chance, (seed, cases) = random.Random(0), TARGETS[target]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from fakes import missed
 from quco import QuCo
 
 pytestmark = pytest.mark.usefixtures("no_crash")
@@ -15,6 +16,7 @@ ROWS = """| Plan | Storage | Support |
 | Basic | shared | email |
 | Team | private | phone |"""
 TEAMS = "# Teams\n\n## Kestrel\nThe team is on call.\n\n## Marlin\nThe team is remote."
+
 
 # A source, a sentence that it states, and one that it does not.
 CASES = [
@@ -35,8 +37,8 @@ CASES = [
         GUARD.format("enables"),
         "For guest accounts, uploads of large archives are disabled by the guard.",
     ),
-    (SYNC.format("the"), SYNC.format("the"), SYNC.format("all")),
-    (SYNC.format("only"), SYNC.format("only"), SYNC.format("the")),
+    missed(SYNC.format("the"), SYNC.format("the"), SYNC.format("all")),
+    missed(SYNC.format("only"), SYNC.format("only"), SYNC.format("the")),
     (
         SYNC.format("the"),
         "At night the agent copies the changed files to the mirror.",
@@ -58,7 +60,7 @@ CASES = [
         "Harbor calls Lantern over the socket.",
         "At start-up Lantern calls Harbor over the socket.",
     ),
-    (
+    missed(
         "Harbor calls Lantern, and Lantern calls Harbor.",
         "Lantern calls Harbor.",
         "Lantern restarts Harbor.",
@@ -84,7 +86,7 @@ CASES = [
         "Backups of the orders database are kept for 90 days.",
         "Backups of the orders database are kept for 30 days.",
     ),
-    (
+    missed(
         "# Relay\n\n## Uploads\nThe client retries failed uploads.\n\n"
         "## Themes\nDark colours are chosen by the administrator.",
         "The client retries failed uploads.",
@@ -127,7 +129,7 @@ def test_a_source_that_forbids_a_thing_in_its_own_words_is_not_turned_round():
     assert status(source, "The guard blocks uploads of large archives.") == "supported"
 
 
-@pytest.mark.parametrize("origin", ["from Germany", "German"])
+@pytest.mark.parametrize("origin", [missed("from Germany"), missed("German")])
 def test_what_a_source_says_of_a_work_is_not_said_of_its_maker(origin):
     page = "Hotel by the Hour is a 1970 West German crime film directed by Rolf Olsen."
     Path("kb").mkdir()

@@ -36,8 +36,9 @@ def measure(streams: int, requests: int, litellm: Path | None = None) -> Row:
         for team in range(_TEAMS):
             (wiki / f"Team Nord{team}.md").write_text(" ".join(facts_about(team)))
         upstream = servers.enter_context(module(scratch, "quco_bench.proxy_upstream"))
-        command = "serve", "--upstream", upstream.endpoint.url, "--kb", str(wiki), "--port"
-        proxy = servers.enter_context(module(scratch, "quco", *command))
+        command = "serve", "--upstream", upstream.endpoint.url, "--kb", str(wiki)
+        # The detector's time would hide the proxy's own, and `detect` measures it.
+        proxy = servers.enter_context(module(scratch, "quco", *command, "--judge=none", "--port"))
         other = (
             servers.enter_context(litellm_before(upstream, litellm, scratch)) if litellm else None
         )

@@ -6,12 +6,13 @@ FROM python:3.13 AS build
 ARG EXTRAS=proxy
 COPY . /source
 RUN python -m venv /opt/quco && /opt/quco/bin/pip install --no-cache-dir "/source[${EXTRAS}]"
+RUN /opt/quco/bin/quco fetch --detector-dir /opt/quco/detector && chmod -R a+rX /opt/quco/detector
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --home-dir /var/lib/quco --no-create-home --shell /usr/sbin/nologin quco \
     && install -d -o quco -g quco -m 700 /var/lib/quco
 COPY --from=build /opt/quco /opt/quco
-ENV PATH=/opt/quco/bin:$PATH QUCO_CACHE_DIR=/var/lib/quco/cache
+ENV PATH=/opt/quco/bin:$PATH QUCO_CACHE_DIR=/var/lib/quco/cache QUCO_DETECTOR_DIR=/opt/quco/detector
 USER 10001
 # Indexes, downloaded models and a verdict log with a relative path all go here.
 WORKDIR /var/lib/quco

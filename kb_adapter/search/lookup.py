@@ -1,6 +1,6 @@
 """Quick searches by words alone, for a check that makes several for each sentence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -27,6 +27,17 @@ class Lookup:
         scores = scores_of(self._bm25.terms(query), len(self._snapshot.page_of))
         chunks = np.flatnonzero((scores > 0) & self._snapshot.is_used)
         return list(map(self.passage, self._snapshot.best_first(chunks, scores[chunks], k)))
+
+    def beside(self, found: Iterable[Passage], query: str, k: int) -> list[Passage]:
+        """The best of each of their pages, and the chunks next to them."""
+        snapshot = self._snapshot
+        scores = scores_of(self._bm25.terms(query), len(snapshot.page_of))
+        numbers: list[int] = []
+        for number in (snapshot.chunk_numbered(passage.id) for passage in found):
+            chunks = snapshot.chunks_of(int(snapshot.page_of[number]))
+            numbers += snapshot.best_first(chunks, scores[chunks], k)
+            numbers += chunks[abs(chunks - number) == 1].tolist()
+        return list(map(self.passage, dict.fromkeys(numbers)))
 
     def _count(self, phrase: str) -> int:
         """The chunks that hold all of its words."""

@@ -9,6 +9,7 @@ from quco.cli import (
     calibrate,
     check,
     doctor,
+    fetch,
     fit,
     index,
     jury,
@@ -43,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     ask.add_command(commands)
     check.add_command(commands)
     serve.add_command(commands)
+    fetch.add_command(commands)
     doctor.add_command(commands)
     mcp.add_command(commands)
     search.add_command(commands)

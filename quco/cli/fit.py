@@ -15,7 +15,7 @@ def add_command(commands: Commands) -> None:
         "labels", type=Path, nargs="+", help="answers with text, and spans or a label"
     )
     parser.add_argument("--out", type=Path, default=Path("risk-weights.json"), metavar="FILE")
-    add_settings(parser, CHECKING, without={"judge", "judge_timeout"})
+    add_settings(parser, CHECKING, without={"judge", "judge_timeout", "detector_dir"})
     parser.set_defaults(run=_fit)
 
 

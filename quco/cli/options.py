@@ -55,7 +55,8 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "checking": {
         "extractor": {"metavar": "E", "help": "rules, spacy[:MODEL] or model[:NAME]"},
-        "judge": {"metavar": "J", "help": "none, entailment[:MODEL] or model[:NAME]"},
+        "judge": {"metavar": "J", "help": "detector[:FILE] (the default), none or model[:NAME]"},
+        "detector_dir": {"metavar": "DIR", "help": "holds the detector (default: the cache)"},
         "judge_timeout": {"metavar": "SECONDS", "help": "a later judge gives unknown"},
         "risk_threshold": {"metavar": "P", "help": "lower catches more, with more false alarms"},
         "risk_weights": {"metavar": "FILE", "help": "made by quco fit"},
@@ -134,11 +135,12 @@ def add_settings(
     parser: argparse.ArgumentParser,
     groups: Collection[str] = ANSWERING,
     without: Collection[str] = (),
+    only: Collection[str] | None = None,
 ) -> None:
     for title in groups:
         group = parser.add_argument_group(title)
         for name, option in _GROUPS[title].items():
-            if name not in without:
+            if name not in without and (only is None or name in only):
                 group.add_argument(f"--{name.replace('_', '-')}", **option)
 
 

@@ -58,10 +58,15 @@ def examine(flags: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
         yield f"corpus {name}", attempt(partial(_corpus, place, settings), advice)
     advice = "Correct the extractor, the calibrator or the risk weights."
     yield "checker", (checker := attempt(partial(_checker, settings), advice))
-    if settings.judge != "none" and checker.state == "ok":
-        advice = "Correct --judge, give it more time with --judge-timeout, or leave it out."
+    has_judge = settings.judge != "none" and (
+        settings.preset != "paper" or "judge" in settings.model_fields_set
+    )
+    if has_judge and checker.state == "ok":
+        advice = (
+            "Correct --judge or --detector-dir, or give a model more time with --judge-timeout."
+        )
         yield "judge", attempt(partial(_judge, settings), advice)
-    elif settings.judge != "none":
+    elif has_judge:
         yield "judge", Outcome("skipped", "it needs the checker")
     if settings.verdict_log:
         advice = "Name a new file, or a log of QuCo's, in a folder that this user may write to."

@@ -38,6 +38,8 @@ class Evidence:
     shown: Callable[[], Sequence[Passage]] = (
         tuple  # those that no corpus counts in, or that fit the question
     )
+    #: What a wider search finds for a query, also in the pages of some of the sheets.
+    further: Callable[[str, Sequence[Sheet]], Sequence[Sheet]] = lambda query, near: ()
 
     @lazy
     def terms(self) -> list[Term]:

@@ -35,7 +35,7 @@ class Excerpt:
     lead: str = ""  # the line that introduces its list, or its row's first cell
     confidence: float | None = None  # None for an unrated page
     _sheet: "Sheet | None" = field(default=None, repr=False)
-    _place: int = field(default=0, repr=False)
+    place: int = field(default=0, repr=False)  # among those of its passage
 
     def __str__(self) -> str:
         """As it would stand alone."""
@@ -57,11 +57,9 @@ class Excerpt:
     @lazy
     def scope(self) -> frozenset[str]:
         """The stems of what it is about, without having to say so."""
-        refers_back = self._place and _REFERS_BACK.match(self.text)
+        refers_back = self.place and _REFERS_BACK.match(self.text)
         subject = (
-            self.sheet.excerpts[self._place - 1].text.split()[:_SUBJECT_WORDS]
-            if refers_back
-            else []
+            self.sheet.excerpts[self.place - 1].text.split()[:_SUBJECT_WORDS] if refers_back else []
         )
         return self.sheet.heading.known | all_stems_in(" ".join((self.lead, *subject)))
 
@@ -83,12 +81,20 @@ class Excerpt:
     def is_row(self) -> bool:
         return bool(self.lead) and self.lead in self.text
 
+    @lazy
+    def opening(self) -> "Excerpt":
+        """The one without which it cannot be read: its list's lead, or what its "It" means."""
+        earlier = self.sheet.excerpts[: self.place]
+        if self.lead and not self.is_row:
+            return next((one for one in reversed(earlier) if self.lead in one.text), self)
+        return earlier[-1] if earlier and _REFERS_BACK.match(self.text) else self
+
     @property
     def window(self) -> Sequence["Excerpt"]:
         """With its neighbours; but the next row of a table is about something else."""
         if self.is_row:
             return [self]
-        return self.sheet.excerpts[max(self._place - 1, 0) : self._place + 2]
+        return self.sheet.excerpts[max(self.place - 1, 0) : self.place + 2]
 
     @lazy
     def known_nearby(self) -> frozenset[str]:
@@ -99,7 +105,7 @@ class Sheet:
     """A passage, read."""
 
     def __init__(self, passage: Passage, aliases: Sequence[str] = (), is_record: bool = False):
-        self.passage, self.is_record = passage, is_record
+        self.passage, self.aliases, self.is_record = passage, aliases, is_record
         self.is_given = False  # with the call, and so meant as evidence for it
         self.text = passage.titled_text
         headings = without_place(passage.section).split(HEADING_SEPARATOR)

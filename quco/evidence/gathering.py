@@ -64,6 +64,10 @@ class Gatherer:
         def shown() -> list[Passage]:
             return [sheet.passage for sheet in (self._linked if is_counted else sheets)]
 
+        def further(query: str, near: Sequence[Sheet]) -> list[Sheet]:
+            pages = [*near, *recent, *self._on_question[:1]]
+            return [] if is_whole else self._found(lambda source: source.further(query, pages))
+
         return Evidence(
             statement,
             sheets,
@@ -72,6 +76,7 @@ class Gatherer:
             is_whole=is_whole,
             is_counted=is_counted,
             shown=shown,
+            further=further,
         )
 
     def _bear_on(self, said: Evidence, sheets: Sequence[Sheet]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from typing import Protocol
+from weakref import WeakSet
 
 from kb_adapter import Passage, Retriever
 from kb_adapter.pages import HEADING_SEPARATOR, without_place
@@ -19,7 +20,7 @@ from quco.extract.identifiers import stands_in
 from quco.extract.wording import Wording
 
 _READ_WHOLE = 16  # passages; of more, only the best are read for a statement
-_FOR_A_STATEMENT = 5
+_FOR_A_STATEMENT, _OF_A_PAGE = 5, 3
 _NAMES_LOOKED_UP, _LIKELIEST = 6, 8
 _SHEETS_REMEMBERED = 2048
 _SEARCHED_FOR_A_NAME = 20
@@ -30,6 +31,9 @@ class Source(Protocol):
         """The passages that a model would be shown: with links followed, and so slower."""
 
     def on_statement(self, statement: str) -> Sequence[Sheet]: ...
+
+    def further(self, query: str, near: Sequence[Sheet]) -> Sequence[Sheet]:
+        """For a second look: by the whole search, and in the pages of the `near` ones."""
 
     def holding(self, name: str) -> Iterable[str]:
         """Texts among which any that has the name is to be found."""
@@ -46,8 +50,8 @@ class Documents:
 
     def __init__(self, given: Iterable[Passage], told: Iterable[Passage] = ()) -> None:
         """The model has read the `told` ones in its messages."""
-        own = [sheet for document in given for sheet in _sheets_of(document)]
-        self.sheets = own + [sheet for document in told for sheet in _sheets_of(document)]
+        own = [sheet for document in given for sheet in sheets_of(document)]
+        self.sheets = own + [sheet for document in told for sheet in sheets_of(document)]
         self._own = set(own)
         self.are_few = len(self.sheets) <= _READ_WHOLE
         self._titles = {phrase_key(unqualified(sheet.passage.title)) for sheet in self.sheets}
@@ -75,6 +79,9 @@ class Documents:
 
     def on_statement(self, statement: str) -> Sequence[Sheet]:
         return self.sheets if self.are_few else self._best(statement, 3 * _FOR_A_STATEMENT)
+
+    def further(self, query: str, near: Sequence[Sheet]) -> Sequence[Sheet]:
+        return self.on_statement(query)
 
     def holding(self, name: str) -> Iterable[str]:
         return (self.sheets[number].text for number in self._holders_of_all(name))
@@ -104,6 +111,7 @@ class Wiki:
     def __init__(self, searcher: Searcher) -> None:
         self._searcher, self._lookup = searcher, searcher.lookup
         self._sheet = lru_cache(_SHEETS_REMEMBERED)(self._read)
+        self._own = WeakSet[Sheet]()
         self._headed = lru_cache(_SHEETS_REMEMBERED)(self._find_headed)
 
     def on_question(self, question: str, k: int) -> Sequence[Sheet]:
@@ -118,6 +126,11 @@ class Wiki:
         )
         headed = (passage for name in names[:_NAMES_LOOKED_UP] for passage in self._headed(name))
         return list(map(self._sheet, (*self._lookup.best(statement, _FOR_A_STATEMENT), *headed)))
+
+    def further(self, query: str, near: Sequence[Sheet]) -> Sequence[Sheet]:
+        own = [sheet.passage for sheet in near if sheet in self._own]
+        beside = map(self._sheet, self._lookup.beside(own, query, _OF_A_PAGE))
+        return [*beside, *self.on_question(query, _FOR_A_STATEMENT)]
 
     def holding(self, name: str) -> Iterable[str]:
         return (passage.titled_text for passage in self._lookup.holding(name))
@@ -139,7 +152,8 @@ class Wiki:
         return list(islice(headed, 2))
 
     def _read(self, passage: Passage) -> Sheet:
-        return Sheet(passage, self._lookup.names_of(passage))
+        self._own.add(sheet := Sheet(passage, self._lookup.names_of(passage)))
+        return sheet
 
 
 class Retrieved:
@@ -147,7 +161,7 @@ class Retrieved:
 
     def __init__(self, retriever: Retriever) -> None:
         self._retriever = retriever
-        self._sheets = lru_cache(_SHEETS_REMEMBERED)(_sheets_of)
+        self._sheets = lru_cache(_SHEETS_REMEMBERED)(sheets_of)
 
     def on_question(self, question: str, k: int) -> Sequence[Sheet]:
         found = usable_passages(self._retriever, question, k)
@@ -157,6 +171,9 @@ class Retrieved:
 
     def on_statement(self, statement: str) -> Sequence[Sheet]:
         return self.on_question(statement, _FOR_A_STATEMENT)
+
+    def further(self, query: str, near: Sequence[Sheet]) -> Sequence[Sheet]:
+        return self.on_question(query, 2 * _FOR_A_STATEMENT)
 
     def holding(self, name: str) -> Iterable[str]:
         return (p.titled_text for p in usable_passages(self._retriever, name, _SEARCHED_FOR_A_NAME))
@@ -168,6 +185,6 @@ class Retrieved:
         return False
 
 
-def _sheets_of(document: Passage) -> list[Sheet]:
+def sheets_of(document: Passage) -> list[Sheet]:
     passages, is_record = passages_in(document)
     return [Sheet(passage, is_record=is_record) for passage in passages]

@@ -50,6 +50,8 @@ class Statement:
     language: str = ""  # of a code block
     prefix: str = ""  # its list marker and label, or its row's first cell
     column: str = ""
+    written: str = ""  # its whole sentence, with any label, "Yes," or courtesy
+    is_remark: bool = False  # whether the rules find no claim in it; the detector still may
 
     @property
     def line(self) -> str:
@@ -168,7 +170,7 @@ class Outline:
             label = "" if _NO_LABEL.fullmatch(found[1]) else found[1]
             said = said if _has_values(Wording(label)) else asserted_in(said[found.end() :])
         around = [*(title for _, title in self.headings[-2:]), *(lead for _, lead in self.leads)]
-        if any(map(_REFERENCES.match, (*around[-1:], label))):
+        if is_reference := any(map(_REFERENCES.match, (*around[-1:], label))):
             said = said if len(said.split()) > _MAX_LABEL_WORDS and said.endswith(".") else ""
         about = tuple(filter(None, (*around, "" if said.startswith(label) else label)))
         holder = _name_in(label) or self.subject
@@ -177,7 +179,7 @@ class Outline:
             found and label in about
         )
         kind: Literal["prose", "item"] = "prose" if indent < 0 else "item"
-        whole = Statement(said, about, holder if pronoun else "", kind, prefix=prefix)
+        whole = Statement(said, about, holder if pronoun else "", kind, prefix=prefix, written=text)
         subject = holder if pronoun else _subject_of(whole.wording)
         if not subject and (indent >= 0 or not (said or admits_no_answer(text))):
             subject = holder  # a list keeps to its subject, and small talk changes none
@@ -186,8 +188,10 @@ class Outline:
         if said != text and admits_no_answer(text):
             after = replace(after, is_unanswered=True)
         if not said or _is_lead_in(whole):
-            return [], after
-        return [replace(whole, said=part) for part in _respectively(said)] or [whole], after
+            remark = replace(whole, said=text, is_remark=True)
+            return [remark][: any(map(str.isalpha, text)) and not is_reference], after
+        parts = [replace(whole, said=part, written=part) for part in _respectively(said)]
+        return parts or [whole], after
 
     def _row(self, row: str) -> tuple[list[Statement], "Outline"]:
         """The first cell with words names the row, and each after it says something of that."""

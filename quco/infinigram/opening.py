@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.errors import QuCoError
 from quco.infinigram.combined import CombinedCorpus
 from quco.infinigram.corpus import SearchableCorpus
 from quco.infinigram.local import LocalCorpus
@@ -38,10 +38,9 @@ def open_folder(location: str, part: Part = WHOLE) -> LocalCorpus[Any]:
     if is_index(folder):
         return open_index(folder, part)
     if part == WHOLE and any(folder.glob("tokenized.*")):
-        with needs_extra("infinigram", "Reading an infini-gram index"):
-            from quco.infinigram.v4.folder import open_v4
+        from quco.infinigram.v4.folder import open_v4
 
-            return open_v4(folder, tokenizer)
+        return open_v4(folder, tokenizer)
     problem = (
         "not an index (build one with: quco index build)" if folder.exists() else "no such corpus"
     )

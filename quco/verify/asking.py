@@ -50,7 +50,8 @@ class ModelJudge:
             return Verdict(Code.UNCONFIRMED, risk)
         if ruling == "contradicted":
             return Verdict(Code.CONTRADICTED, risk, closest)
-        return Verdict(Code.NOT_STATED, risk, detail=case.comparison.lacking)
+        lacking = case.comparison.lacking
+        return Verdict(Code.NOT_STATED, risk, detail=", ".join(lacking), doubted=lacking)
 
     def _ruling(self, premise: str, statement: str) -> str:
         messages: list[Message] = [{"role": "system", "content": _TASK}]

@@ -23,6 +23,7 @@ from quco.verify.topic import is_about, keyness_of, named_by_question, named_by_
 _LONGEST_LIST = 500  # rows or items that are searched for their header
 _NOVELTIES_REMEMBERED = 50
 _RECENT = 3  # statements whose words and passages bear on the next
+_BEFORE = 4  # sentences that a judge is shown
 _FOLLOW_UP_WORDS, _TURN_CHARS = 5, 500
 _KEYNESS_WORDS = 500  # an answer that has not come to the point by then is measured anew
 
@@ -76,11 +77,15 @@ class Cases:
         heads = (triple.head for triple in triples)
         evidence = self.gatherer.on_statement(statement, heads, progress.sheets, progress.stems)
         comparison = Comparison(evidence, self.conversation.sheet, progress.novelties)
-        progress = self._with_topic(progress, evidence, triples)
+        progress = (
+            progress if statement.is_remark else self._with_topic(progress, evidence, triples)
+        )
         context = replace(context, sentence=statement.said)
         is_on_topic = progress.is_on_topic or self.conversation.is_reported_by(evidence)
-        case = Case(comparison, context, triples, self.threshold, is_on_topic)
-        return case, progress._with(comparison)
+        before = list(map(_without_its_errors, progress.sentences[-_BEFORE:]))
+        history = self.conversation.history
+        case = Case(comparison, context, triples, self.threshold, is_on_topic, before, history)
+        return case, progress if statement.is_remark else progress._with(comparison)
 
     def as_published(
         self, statement: Statement, context: Context, passages: Sequence[Passage]
@@ -96,7 +101,8 @@ class Cases:
         )
 
     def _triples(self, statement: Statement, context: Context) -> list[Triple]:
-        if statement.kind == "code" or not (self.extracts_all or may_be_plain(statement)):
+        is_read = statement.kind != "code" and not statement.is_remark
+        if not (is_read and (self.extracts_all or may_be_plain(statement))):
             return []
         if statement.kind == "cell":
             header = replace(context, lead=f"| row | {statement.column} |")
@@ -132,3 +138,12 @@ class Cases:
             return {}, bool(self.gatherer.documents)  # the caller holds this text against them
         keyness = keyness_of(evidence)
         return keyness, is_about(evidence, keyness, named_by_question(evidence))
+
+
+def _without_its_errors(sentence: Sentence) -> str:
+    """The detector would hold them against the next sentence too."""
+    text = sentence.text
+    for claim in sentence.claims:
+        for words in (claim.doubted or [claim.tail]) if claim.status == "unsupported" else ():
+            text = text.replace(words, "…") if words else text
+    return text

@@ -22,6 +22,7 @@ from quco.results import Entity, Report, Sentence
 from quco.settings import Settings
 from quco.verify.cases import Cases, Progress
 from quco.verify.conversation import Conversation
+from quco.verify.detector.judge import DetectorJudge
 from quco.verify.findings import Finding, Judged, finding_of
 from quco.verify.gaps import Gap
 from quco.verify.judge import Case, Judge, Verdict
@@ -165,7 +166,9 @@ class AnswerCheck:
             statements, outline = progress.outline.read(piece)
             progress = replace(progress, outline=outline)
         findings, context = [], self._cases.context(progress)
-        for statement in statements:
+        if progress.novelties or not self.conversation.question:  # no remark can be the answer now
+            statements = [one for one in statements if not one.is_remark]
+        for statement in filter(self._judges_of, statements):
             try:
                 if self._is_published:
                     case = self._cases.as_published(statement, context, in_prompt)
@@ -187,11 +190,13 @@ class AnswerCheck:
         return Judged(case, verdict)
 
     def _verdict_on(self, case: Case) -> Verdict:
-        if self._is_published or (case.statement.kind == "code" and not case.is_on_topic):
+        statement = case.statement
+        is_foreign_code = statement.kind == "code" and not case.is_on_topic
+        if self._is_published or statement.is_remark or is_foreign_code:
             verdict = Verdict(Code.NO_CLAIM)
         else:
             verdict = Verdict(Code.UNCONFIRMED if case.is_on_topic else Code.UNRELATED)
-        for judge in self._checker.judges:
+        for judge in self._judges_of(statement):
             verdict = judge.judge(case, verdict)
         if verdict.status in ("supported", "unchecked") or verdict.has_source:
             return verdict
@@ -204,6 +209,13 @@ class AnswerCheck:
         ):
             return Verdict(Code.ONLY_TOLD)
         return verdict
+
+    def _judges_of(self, statement: Statement) -> Sequence[Judge]:
+        """Only the detector can find a claim where the rules see none, as in "Yes, you can"."""
+        judges = self._checker.judges
+        return (
+            [j for j in judges if isinstance(j, DetectorJudge)] if statement.is_remark else judges
+        )
 
     @lazy
     def _topics(self) -> list[str]:

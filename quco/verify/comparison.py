@@ -73,12 +73,12 @@ class Comparison:
         return chosen
 
     @property
-    def lacking(self) -> str:
+    def lacking(self) -> tuple[str, ...]:
         """Its rarest words that those excerpts do not have."""
         weights = self.evidence.weights
         stems = self.covering[-1][1] if self.covering else weights
         rarest = sorted(stems, key=lambda stem: (-weights[stem], stem))[:_WORDS_SHOWN]
-        return ", ".join(dict.fromkeys(self.evidence.word_for(s) for s in weights if s in rarest))
+        return tuple(dict.fromkeys(self.evidence.word_for(s) for s in weights if s in rarest))
 
     @lazy
     def neighbours(self) -> list[tuple[str, str]]:
@@ -91,19 +91,12 @@ class Comparison:
         """Whether a sentence of a source is the very same."""
         statement = self.evidence.statement
         said = _bare(statement.said)
-        needs_context = statement.subject or statement.kind == "cell" or len(said.split()) < 6
+        is_short = len(said.split()) < 6 and len(self.evidence.terms) < 4
+        leans = statement.about or not statement.wording.names
+        needs_context = statement.subject or statement.kind == "cell" or (is_short and leans)
         best = max((band_of(sheet.passage.confidence) for sheet in self.evidence.sheets), default=0)
         firm = (e for e in self.evidence.excerpts[:3] if band_of(e.confidence) == best)
         return not needs_context and any(said == _bare(e.text) for e in firm)
-
-    def is_example(self, value: Value) -> bool:
-        """Whether it is given as one, and is nothing that a source could get wrong."""
-        return (
-            isinstance(value, Identifier)
-            and value.sort != "flag"
-            and self.is_the_users(value)
-            and not self.evidence.has(value.text)
-        )
 
     def is_the_users(self, value: Value) -> bool:
         """Whether it comes from the conversation, or is given as an example."""

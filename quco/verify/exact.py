@@ -1,5 +1,6 @@
-"""The judge of what can be decided exactly: quantities, identifiers, swapped values, denials."""
+"""The judge of what can be decided exactly: quantities, identifiers, and swapped values."""
 
+from kb_adapter.languages import ENGLISH
 from quco.codes import Code
 from quco.extract.identifiers import Identifier
 from quco.extract.language.countries import country_names
@@ -31,8 +32,8 @@ class ExactJudge:
             for slot in comparison.slots
             if not _is_confirmed(slot, verdict)
         )
-        fault = next(filter(None, faults), None) or _of_names(comparison) or _of_denial(comparison)
-        return fault or verdict
+        fault = next(filter(None, faults), None) or _of_names(comparison) or _of_fields(comparison)
+        return fault or _of_denial(comparison) or verdict
 
 
 def _is_confirmed(slot: Slot, verdict: Verdict) -> bool:
@@ -56,7 +57,7 @@ def _of_code(comparison: Comparison) -> Verdict:
 
 def _of_names(comparison: Comparison) -> Verdict | None:
     invented = (name for name in names_in(comparison) if is_invented(name, comparison.evidence))
-    return next((Verdict(Code.MISSING_VALUE, 1, detail=name.text) for name in invented), None)
+    return next((_missing(name.text) for name in invented), None)
 
 
 def _of_value(slot: Slot, comparison: Comparison) -> Verdict | None:
@@ -67,7 +68,9 @@ def _of_value(slot: Slot, comparison: Comparison) -> Verdict | None:
         and is_swapped(slot, comparison.evidence)
         and (slot.rival.closeness >= CLOSE or not is_users)
     ):
-        return Verdict(Code.OTHER_VALUE, 1, slot.rival.excerpt, slot.rival.text)
+        return Verdict(
+            Code.OTHER_VALUE, 1, slot.rival.excerpt, slot.rival.text, doubted=(value.text,)
+        )
     if (
         slot.own
         or is_users
@@ -75,7 +78,11 @@ def _of_value(slot: Slot, comparison: Comparison) -> Verdict | None:
         or not _should_be_there(value, comparison)
     ):
         return None
-    return Verdict(Code.MISSING_VALUE, 1, detail=value.text)
+    return _missing(value.text)
+
+
+def _missing(value: str) -> Verdict:
+    return Verdict(Code.MISSING_VALUE, 1, detail=value, doubted=(value,))
 
 
 def _should_be_there(value: Quantity | Name, comparison: Comparison) -> bool:
@@ -96,10 +103,14 @@ def _should_be_there(value: Quantity | Name, comparison: Comparison) -> bool:
     )
 
 
+def _of_fields(comparison: Comparison) -> Verdict | None:
+    fields = (field for field, is_empty in comparison.fields if not is_empty)
+    return next((Verdict(Code.OTHER_VALUE, 1, field, field.text) for field in fields), None)
+
+
 def _of_denial(comparison: Comparison) -> Verdict | None:
-    for field, is_empty in comparison.fields:
-        if not is_empty:
-            return Verdict(Code.OTHER_VALUE, 1, field, field.text)
+    if comparison.evidence.statement.wording.language == ENGLISH:  # which the detector reads
+        return None
     denial = comparison.denial
     if not (
         denial

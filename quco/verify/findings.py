@@ -70,7 +70,10 @@ def finding_of(case: Case, verdict: Verdict) -> Finding:
         finding_of(case, verdict.correction[1]),
     )
     about = {"statement": case.statement.text, "closest": _closest(case, verdict)}
-    told = tuple(claim.model_copy(update=about) for claim in claims)
+    doubted = about | {"doubted": verdict.doubted}
+    told = tuple(
+        c.model_copy(update=doubted if c.status == "unsupported" else about) for c in claims
+    )
     return Finding(told, verdict.risk, correction, (Judged(case, verdict),))
 
 

@@ -20,6 +20,7 @@ class Verdict:
     excerpt: Excerpt | None = None  # the one that decided
     detail: str = ""  # completes the code's words, as "21 days" does "a source says:"
     claims: tuple[Claim, ...] = ()  # on its parts, if the judge has read any
+    doubted: tuple[str, ...] = ()  # its words that the sources do not bear out
     correction: "tuple[str, Verdict] | None" = None  # a wording that the sources bear out
 
     @property
@@ -47,6 +48,8 @@ class Case:
     triples: Sequence[Triple]
     threshold: float = 1  # the risk from which a statement is unsupported
     is_on_topic: bool = True
+    before: Sequence[str] = ()  # the answer's latest sentences
+    history: Sequence[str] = ()  # the turns before the question
 
     @property
     def statement(self) -> Statement:

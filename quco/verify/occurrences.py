@@ -9,8 +9,7 @@ from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt, Sheet
 from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.language.countries import country_names
-from quco.extract.language.units import RATES, Unit
-from quco.extract.language.vocabulary import stem_of
+from quco.extract.language.units import Unit
 from quco.extract.quantities import Quantity, has_number
 from quco.extract.wording import Name, Value, Wording
 
@@ -19,7 +18,6 @@ Start = int | None
 
 _STEM, _ENDING = 6, 2  # letters
 _ENOUGH = 6  # occurrences
-_PERIODS = frozenset(map(stem_of, RATES))
 
 
 def occurrences_of(value: Value, evidence: Evidence) -> list[tuple[Excerpt, Start]]:
@@ -58,14 +56,6 @@ def is_same(claimed: Value, source: Value) -> bool:
     return is_short_form or contains(source.text, *spellings) or contains(claimed.text, source.text)
 
 
-def is_spelled_out(value: Quantity, excerpt: Excerpt, start: Start) -> bool:
-    """Whether the source gives the unit and the rate too, and not just the number."""
-    if not (source := next((q for q in excerpt.wording.quantities if q.start == start), None)):
-        return True  # in a heading
-    has_unit = source.unit or not value.unit or _units_for(value, excerpt)
-    return bool(has_unit and (source.rate or not value.rate or _PERIODS & excerpt.known))
-
-
 def _first_in(excerpts: Sequence[Excerpt], value: Value) -> list[tuple[Excerpt, Start]]:
     stems = frozenset() if isinstance(value, Quantity) else Wording(value.text).stems
     needed = stems if isinstance(value, Name) and not _has_other_forms(value) else frozenset()
@@ -89,17 +79,6 @@ def _is_in_scope(value: Value, stems: frozenset[str], excerpt: Excerpt) -> bool:
         in_scope = bool(stems) and stems <= excerpt.scope
         return in_scope and _is_spelled_alike(value, excerpt.sheet.heading, excerpt.sheet.text)
     return isinstance(value, Identifier) and value.text in excerpt.lead
-
-
-def mistakes_a_name(said: Wording, source: Wording) -> bool:
-    """Also one that opens its sentence, and so may be a plain word."""
-    others = (name for name in said.names if not name.text.endswith("ing"))
-    return any(
-        Wording(name.text).stems == Wording(other.text).stems
-        for name in others
-        if not _is_spelled_alike(name, source)
-        for other in source.names
-    )
 
 
 def _is_spelled_alike(name: Name, text: Wording, more: str = "") -> bool:

@@ -1,18 +1,10 @@
 """What a model is shown of a case: a few excerpts, and the statement."""
 
-import re
-from collections.abc import Iterator
-
 from quco.evidence.excerpts import Excerpt, Sheet
-from quco.extract.wording import Wording
 from quco.verify.judge import Case
 
 _CLOSEST, _CANDIDATES = 3, 20
-_PASSAGE_CHARS = 1000
 _MUCH = 0.2  # of the statement
-_SHORT_STATEMENT = 60  # characters; a longer one stands without its headings
-_JOINT = re.compile(r"[;,] (?:and |but |so |while |which |with )?| and | but ")
-_CLAUSE_WORDS, _MAX_CLAUSES, _CLAUSE_PREMISE_CHARS = 4, 4, 600
 
 
 def premise_of(case: Case, limit: int) -> str:
@@ -38,31 +30,6 @@ def premise_of(case: Case, limit: int) -> str:
             chosen.setdefault(excerpt.sheet, []).append(excerpt)
             room -= size
     return " ".join(map(_in_order, chosen.values()))[: 2 * limit]
-
-
-def passage_of(excerpt: Excerpt) -> str:
-    return " ".join(excerpt.sheet.text.replace("\n", ": ", 2).split())[:_PASSAGE_CHARS]
-
-
-def clause_pairs(case: Case) -> Iterator[tuple[str, str]]:
-    """Each clause of a statement that has a few, after the premise that fits it best."""
-    evidence, clauses = case.evidence, list[str]()
-    for part in _JOINT.split(case.statement.said):
-        if clauses and min(len(part.split()), len(clauses[-1].split())) < _CLAUSE_WORDS:
-            part = f"{clauses.pop()}, {part}"
-        clauses.append(part)
-    for clause in clauses if 1 < len(clauses) <= _MAX_CLAUSES else ():
-        stems = Wording(clause).stems
-        weights = {stem: weight for stem, weight in evidence.weights.items() if stem in stems}
-        best = max(case.excerpts[:_CANDIDATES], key=lambda e: evidence.share_in(e.known, weights))
-        yield _in_order(list(best.window))[:_CLAUSE_PREMISE_CHARS], clause
-
-
-def hypothesis_of(case: Case) -> str:
-    statement = case.statement
-    leans = statement.kind == "cell" or len(statement.said) < _SHORT_STATEMENT
-    kept = statement.about[-2:] if leans else ()
-    return statement.under(kept).replace("`", "").removesuffix(":")
 
 
 def _in_order(excerpts: list[Excerpt]) -> str:

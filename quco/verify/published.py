@@ -27,7 +27,7 @@ class PublishedJudge:
 
     def judge(self, case: Case, verdict: Verdict) -> Verdict:
         refuses = self.settings.on_outage == "refuse"
-        claims = claims_on(case, self, is_remote(self.corpus), refuses)
+        claims = claims_on(case, case.evidence.shown(), self, is_remote(self.corpus), refuses)
         return verdict_of(claims) if claims else verdict
 
     def verdict(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from kb_adapter import Passage
 from kb_adapter.words import contains, words
 from quco.codes import Code
 from quco.concurrency import side_by_side
@@ -13,11 +14,10 @@ from quco.extract.language.roles import CUES, LIFE, meaning_of
 from quco.extract.language.vocabulary import IMPERATIVES, stem_of
 from quco.extract.references import overlap
 from quco.extract.statements import Statement
-from quco.extract.wording import Value, Wording, all_stems_in, is_within
+from quco.extract.wording import Value, all_stems_in, is_within
 from quco.infinigram import CorpusUnavailable
 from quco.results import Claim, worst
 from quco.verify.judge import Case, Verdict
-from quco.verify.support import is_reversed, stating_excerpt
 from quco.verify.verifier import Verifier, claim_of
 
 _PLAIN_WORDS = 3  # beside its names and roles; the rules misread a sentence that has more
@@ -41,7 +41,7 @@ class RelationJudge:
             return verdict
         if not (self.of_corpora or (_is_plain(case) and _is_between_names(case))):
             return verdict
-        claims = claims_on(case, verifier, self.is_remote, self.refuses)
+        claims = claims_on(case, case.evidence.shown(), verifier, self.is_remote, self.refuses)
         upheld = tuple(c for c in claims if c.status != "unsupported" or _holds(c, case))
         found = verdict_of(upheld) if upheld else verdict
         if found.status != "unsupported" and upheld != claims:
@@ -50,12 +50,20 @@ class RelationJudge:
             return verdict
         if found.code in (Code.STATED, Code.NEAR) and _says_more(case, claims):
             return replace(found, code=Code.UNCONFIRMED)
+        if found.status == "supported" and case.is_on_topic and not self._is_in_a_corpus(case):
+            return replace(found, code=Code.NEAR)  # a page is for the detector to read
         return found
 
+    def _is_in_a_corpus(self, case: Case) -> bool:
+        if not self.of_corpora:
+            return False
+        claims = claims_on(case, (), self.of_corpora, self.is_remote, self.refuses)
+        return bool(claims) and verdict_of(claims).status == "supported"
 
-def claims_on(case: Case, verifier: Verifier, is_remote: bool, refuses: bool) -> tuple[Claim, ...]:
-    passages = case.evidence.shown()
 
+def claims_on(
+    case: Case, passages: Sequence[Passage], verifier: Verifier, is_remote: bool, refuses: bool
+) -> tuple[Claim, ...]:
     def claim_on(triple: Triple) -> Claim | None:
         try:
             return verifier.verdict(triple, case.context, passages)
@@ -120,10 +128,9 @@ def _holds(objection: Claim, case: Case) -> bool:
     roles = meaning_of(objection.relation).roles
     if objection.relation == ANSWER or (roles and objection.code in _READ_IN_A_ROLE):
         return True
-    is_named = _is_a_name(objection.head, case) and (
+    return _is_a_name(objection.head, case) and (
         bool(roles & LIFE) or _is_a_name(objection.tail, case)
     )
-    return is_named and not stating_excerpt(case.comparison)
 
 
 def _is_a_name(text: str, case: Case) -> bool:
@@ -146,8 +153,6 @@ def _names_in(statement: Statement) -> list[str]:
 
 def _says_more(case: Case, claims: Sequence[Claim]) -> bool:
     """Whether it has words that neither its triples nor their sources account for."""
-    if any(is_reversed(case.statement.wording, Wording(c.snippet or "")) for c in claims):
-        return True
     read = all_stems_in(" ".join(f"{c.head} {c.tail} {c.snippet or ''}" for c in claims))
     pages = [
         sheet.known

@@ -3,9 +3,9 @@
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from typing_extensions import TypeAliasType
 
 from quco.stored import Stored
@@ -16,10 +16,16 @@ BUILT_IN = Path(__file__).with_name("weights.json")
 #: A leaf; or a feature's number, a limit, the tree for values up to it, and that for the rest.
 Tree = TypeAliasType("Tree", "float | tuple[int, float, Tree, Tree]")
 
+Signal = Literal["bias", "detector", "contradiction", "words", "is_searched", "is_record"]
+
 
 class Weights(Stored):
+    FORMAT: ClassVar[int] = 2
+
     features: list[str]
     trees: list[Tree]
+    #: The factors that join the detector with the trees. Without any, the built-in ones hold.
+    joining: dict[Signal, float] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str | None) -> "Weights":
@@ -28,6 +34,13 @@ class Weights(Stored):
 
     def risk(self, features: dict[str, float]) -> float:
         return risk_at(self.log_odds(features))
+
+    def joined_risk(self, features: dict[str, float]) -> float:
+        factors, signals = self.joining or Weights.of(None).joining, self.signals(features)
+        return risk_at(sum(factor * signals[name] for name, factor in factors.items()))
+
+    def signals(self, features: dict[str, float]) -> dict[str, float]:
+        return features | {"bias": 1, "words": self.log_odds(features)}
 
     def log_odds(self, features: dict[str, float]) -> float:
         values, odds = [features[name] for name in self.features], 0.0

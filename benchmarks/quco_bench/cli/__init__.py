@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from quco.cli.running import Commands, Parser, run
-from quco_bench.cli import compare, detect, doubt, measure, repairs, review
+from quco_bench.cli import compare, detect, detector, doubt, measure, repairs, review
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -11,6 +11,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands: Commands = parser.add_subparsers(required=True, metavar="COMMAND")
     compare.add_commands(commands)
     detect.add_commands(commands)
+    detector.add_commands(commands)
     doubt.add_commands(commands)
     measure.add_commands(commands)
     repairs.add_commands(commands)

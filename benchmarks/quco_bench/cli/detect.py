@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from kb_adapter.errors import QuCoError
 from quco.cli.options import CHECKING, add_settings, settings_from
-from quco.cli.running import Commands
+from quco.cli.running import Commands, positive
 from quco.cli.tables import table
 from quco_bench.cli.common import add_data_options, add_out, has_ids
 from quco_bench.results import store
@@ -25,6 +25,8 @@ def add_commands(commands: Commands) -> None:
     add_data_options(detect, [*_REAL, *_TEMPLATED])
     detect.add_argument("--folds", type=Path, metavar="DIR", help="of fit: measure out of fold")
     detect.add_argument("--ids", choices=["odd", "even"], help="only lines whose id ends so")
+    summary = "of real answers, only a fixed sample of this many"
+    detect.add_argument("--sample", type=positive, metavar="N", help=summary)
     detect.add_argument("--labels", type=Path, metavar="FILE", help="labelled model sentences")
     detect.add_argument("--held-out", action="store_true", help="only the wordings not tuned on")
     add_out(detect)
@@ -38,6 +40,8 @@ def add_commands(commands: Commands) -> None:
         fit.add_argument(
             flag, nargs=2, action="append", default=[], metavar=("FILE", "KB"), help=summary
         )
+    summary = "the detector reads only this many answers of each set"
+    fit.add_argument("--sample", type=positive, metavar="N", help=summary)
     fit.add_argument("--out", required=True, type=Path, metavar="DIR")
     fit.set_defaults(run=_fit)
 
@@ -69,6 +73,7 @@ def _detect(arguments: argparse.Namespace) -> int:
 def _real(arguments: argparse.Namespace) -> dict[str, dict[str, float]]:
     from quco.settings import Settings
     from quco_bench import grounding
+    from quco_bench.risk_fit import shuffled
 
     answers = _answers(arguments.data, arguments.ids)
     answers = [a for a in answers if a.record.text("split", default="") != "train"]
@@ -77,6 +82,8 @@ def _real(arguments: argparse.Namespace) -> dict[str, dict[str, float]]:
     if not answers:
         raise QuCoError(f"{arguments.data}: holds no answers to measure on")
     settings = Settings.load(**settings_from(arguments))
+    if arguments.sample:
+        answers = shuffled(answers)[-arguments.sample :]
     results = grounding.checked(answers[: arguments.limit], settings, arguments.folds)
     scorers = {"answers": grounding.by_error, "off-topic": grounding.of_unrelated}
     rows = scorers.get(arguments.dataset, grounding.by_answer)(results)
@@ -105,7 +112,7 @@ def _fit(arguments: argparse.Namespace) -> int:
     ]
     sets += ((_answers(Path(name)), kb) for name, kb in arguments.answers)
     sets += ((_answers(Path(name), "odd"), kb) for name, kb in arguments.odd_answers)
-    print(fit(sets, arguments.out))
+    print(fit(sets, arguments.out, arguments.sample))
     return 0
 
 

@@ -1,0 +1,136 @@
+"""The detector in PyTorch: a frozen DeBERTa-v3, with a low-rank adapter and new heads."""
+
+import json
+from collections.abc import Callable, Mapping
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
+
+from quco.verify.detector.adapter import LABELS, Adapter, Base
+from quco.verify.detector.positions import HEAD_SIZE, SCALE, rows_for
+
+Weights = Mapping[str, Tensor]
+
+_PROJECTIONS = [f"attention.self.{part}_proj" for part in ("query", "key", "value")]
+_LINEARS = *_PROJECTIONS, "attention.output.dense", "intermediate.dense", "output.dense"
+_BELOW_THE_LAYERS = "embeddings.", "encoder.LayerNorm."
+_DROPOUT = 0.05
+
+
+class Network:
+    def __init__(self, start: Adapter, kept_layers: int = 0) -> None:
+        """The lowest `kept_layers` stay as they are, which makes a step much cheaper."""
+        self._base = start.base
+        self.device = device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._adapted = {
+            name: torch.tensor(tensor, dtype=torch.float32, device=device)
+            for name, tensor in start.tensors.items()
+        }
+        frozen = {name: one.to(device).float() for name, one in _weights_of(start.base).items()}
+        kept = (*_BELOW_THE_LAYERS, *_layers_in(frozen)[:kept_layers]) if kept_layers else ()
+        self.own = {
+            name: one.requires_grad_()
+            for name, one in self._adapted.items()
+            if not name.startswith(kept)
+        }
+        self._all = frozen | self._adapted
+        self._layers = [
+            {n.removeprefix(prefix): one for n, one in self._all.items() if n.startswith(prefix)}
+            for prefix in _layers_in(frozen)
+        ]
+        # On a GPU, fusing a layer's small steps nearly doubles the speed.
+        self._layer: Callable[..., Tensor] = (
+            torch.compile(_layer, dynamic=True) if device == "cuda" else _layer
+        )
+
+    def adapter(self) -> Adapter:
+        return Adapter(
+            self._base, {n: one.detach().cpu().numpy() for n, one in self._adapted.items()}
+        )
+
+    def __call__(self, ids: Tensor, dropout: bool = False) -> tuple[Tensor, Tensor]:
+        """The logits of the labels, and of each token's mark."""
+        weights = self._all
+        rows = torch.from_numpy(rows_for(ids.shape[1] + 1)).to(self.device, non_blocking=True)
+        places = _normed(weights, "encoder", weights["encoder.rel_embeddings.weight"])
+        ahead, behind = places[rows[1:]], places[rows.flip(0)[1:]]
+        embedded = weights["embeddings.word_embeddings.weight"][ids]
+        states = below = _normed(weights, "embeddings", embedded)
+        padding = (ids == 0)[:, None, None, :] * -1e4
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.device == "cuda"):
+            for layer in self._layers:
+                below, states = states, self._layer(layer, states, ahead, behind, padding, dropout)
+        pooled = functional.gelu(_linear(weights, "pooler.dense", states[:, 0]))
+        return _linear(weights, "classifier", pooled), _linear(weights, "marks", below)[..., 0]
+
+
+def untrained(base: Base, rank: int) -> Adapter:
+    """One that answers as the entailment model does."""
+    frozen = _weights_of(base)
+    order = json.loads(base.file("config.json").read_bytes())["label2id"]
+    tensors = {name: one for name, one in frozen.items() if one.ndim == 1}
+    alike = [
+        order[name] for name in ("entailment", "neutral", "contradiction", "neutral", "neutral")
+    ]
+    shares = torch.tensor([1, 1, 1, 0.5, 0.5])[:, None]
+    tensors["classifier.weight"] = frozen["classifier.weight"][alike] * shares
+    tensors["classifier.bias"] = torch.zeros(len(LABELS))
+    tensors["marks.weight"] = torch.zeros_like(frozen["classifier.weight"][:1])
+    tensors["marks.bias"] = torch.tensor([-2.0])
+    for name in ("pooler.dense", *(a + b for a in _layers_in(frozen) for b in _LINEARS)):
+        outputs, inputs = frozen[f"{name}.weight"].shape
+        tensors[f"{name}.up"] = torch.zeros(outputs, rank)
+        tensors[f"{name}.down"] = torch.randn(rank, inputs) * inputs**-0.5
+    return Adapter(base, {name: one.float().numpy() for name, one in tensors.items()})
+
+
+def _weights_of(base: Base) -> dict[str, Tensor]:
+    stored = load_file(base.file("model.safetensors"))
+    return {name.removeprefix("deberta."): one for name, one in stored.items()}
+
+
+def _layers_in(weights: Weights) -> list[str]:
+    depth = sum(name.endswith("intermediate.dense.weight") for name in weights)
+    return [f"encoder.layer.{number}." for number in range(depth)]
+
+
+def _layer(
+    weights: Weights, states: Tensor, ahead: Tensor, behind: Tensor, padding: Tensor, dropout: bool
+) -> Tensor:
+    def by_head(name: str, rows: Tensor) -> Tensor:
+        return torch.unflatten(_linear(weights, name, rows), -1, (-1, HEAD_SIZE)).transpose(-2, -3)
+
+    def added(name: str, new: Tensor, residual: Tensor) -> Tensor:
+        dense = _linear(weights, f"{name}.dense", new)
+        return _normed(weights, name, residual + functional.dropout(dense, _DROPOUT, dropout))
+
+    query, key, value = (by_head(name, states) for name in _PROJECTIONS)
+    of_queries = query @ (by_head(_PROJECTIONS[1], behind) * SCALE).mT
+    of_keys = key @ (by_head(_PROJECTIONS[0], ahead) * SCALE).mT
+    bias = _skewed(of_queries) + _skewed(of_keys).mT + padding.to(query.dtype)
+    mixed = functional.scaled_dot_product_attention(
+        query, key, value, bias.contiguous(), scale=SCALE
+    )
+    states = added("attention.output", mixed.transpose(1, 2).flatten(2), states)
+    return added("output", functional.gelu(_linear(weights, "intermediate.dense", states)), states)
+
+
+def _skewed(band: Tensor) -> Tensor:
+    """result[i, j] = band[i, n - 1 - i + j]"""
+    count = band.shape[-2]
+    flat = band.flatten(-2).narrow(-1, count - 1, count * (2 * count - 1))
+    return torch.unflatten(flat, -1, (count, 2 * count - 1))[..., :count]
+
+
+def _linear(weights: Weights, name: str, rows: Tensor) -> Tensor:
+    result = functional.linear(rows, weights[f"{name}.weight"], weights[f"{name}.bias"])
+    if f"{name}.up" in weights:
+        return result + rows @ weights[f"{name}.down"].T @ weights[f"{name}.up"].T
+    return result
+
+
+def _normed(weights: Weights, name: str, rows: Tensor) -> Tensor:
+    factors = weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
+    return functional.layer_norm(rows, rows.shape[-1:], *factors, eps=1e-7)

@@ -1,0 +1,1 @@
+"""The trained model that reads each sentence beside its evidence."""

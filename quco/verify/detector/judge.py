@@ -1,0 +1,126 @@
+"""The judge that has the detector read a statement, and joins its doubt with the rules'."""
+
+from dataclasses import dataclass, replace
+
+from kb_adapter.languages import ENGLISH
+from quco.codes import Code
+from quco.evidence.excerpts import Excerpt
+from quco.verify.detector.inputs import Unit
+from quco.verify.detector.looking import Reader, reading_of
+from quco.verify.detector.readings import Reading
+from quco.verify.detector.respelling import respelled, spellings_in
+from quco.verify.features import Features, features_of
+from quco.verify.judge import Case, Verdict
+from quco.verify.weights import Weights, risk_at
+
+_SURE = 0.8  # the chance from which the detector's word counts on its own
+_WORTH_A_SECOND_LOOK = 0.15  # a risk
+_SUPPORTING = (0.75, 0.02), (0.85, 0.15)  # the surer it is, the more risk it may outweigh
+_ONLY_ENGLISH = "the detector reads only English"
+
+
+@dataclass(frozen=True)
+class DetectorJudge:
+    detector: Reader
+    weights: Weights
+
+    def judge(self, case: Case, verdict: Verdict) -> Verdict:
+        unit = Unit.of(case.statement, case.before, case.question, case.history)
+        if not _is_open(case, unit, verdict):
+            return verdict
+        if not _is_english(case):
+            if verdict.code in (Code.UNCONFIRMED, Code.NEAR):
+                return Verdict(Code.OTHER_LANGUAGE, verdict.risk, detail=_ONLY_ENGLISH)
+            return verdict
+        unit = replace(unit, text=respelled(unit.text, spellings_in(case.comparison)))
+        if case.statement.is_remark or not case.is_on_topic or verdict.code == Code.CO_OCCUR:
+            return self._alone(case, unit, verdict)
+        return self._joined(case, unit, verdict)
+
+    def risk(self, case: Case, reading: Reading) -> float:
+        return self.weights.joined_risk(signals_of(case, reading))
+
+    def _joined(self, case: Case, unit: Unit, verdict: Verdict) -> Verdict:
+        def is_doubted(reading: Reading) -> bool:
+            return self.risk(case, reading) >= _WORTH_A_SECOND_LOOK
+
+        reading = reading_of(unit, case.evidence, self.detector, is_doubted)
+        if reading.chances.no_claim >= _SURE and verdict.status != "supported":
+            return Verdict(Code.NO_CLAIM)
+        if (risk := self.risk(case, reading)) >= case.threshold:
+            is_overruled = (
+                _is_found_by_its_triples(verdict) and reading.chances.contradicted < _SURE
+            )
+            return verdict if is_overruled else _objection(case, reading, risk)
+        if verdict.status == "supported":
+            return verdict
+        if any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING):
+            return _support(case, verdict, reading, risk)
+        return Verdict(Code.UNCONFIRMED, risk)
+
+    def _alone(self, case: Case, unit: Unit, verdict: Verdict) -> Verdict:
+        """Without a claim on the sources' subject, new words say nothing, and nor does silence."""
+
+        def is_doubted(reading: Reading) -> bool:
+            return reading.chances.contradicted >= max(_SURE, case.threshold)
+
+        reading = reading_of(unit, case.evidence, self.detector, is_doubted)
+        risk = risk_at(reading.chances.log_odds)
+        if is_doubted(reading):
+            return _objection(case, reading, risk)
+        if reading.chances.supported >= _SURE and risk < case.threshold:
+            return _support(case, verdict, reading, risk)
+        if reading.chances.no_claim >= _SURE and verdict.status == "unknown":
+            return Verdict(Code.NO_CLAIM)
+        return verdict
+
+
+def signals_of(case: Case, reading: Reading) -> Features:
+    """What the fitted formula joins, beside the risk by words."""
+    chances = reading.chances
+    # The power leaves only a sure contradiction, which a gap in the window seldom causes.
+    doubts = {"detector": chances.log_odds, "contradiction": chances.contradicted**4}
+    return features_of(case.comparison) | doubts
+
+
+def _is_open(case: Case, unit: Unit, verdict: Verdict) -> bool:
+    if verdict.risk == 1 or verdict.code in (Code.RIGHT_ORDER, Code.OUTAGE, Code.OTHER_LANGUAGE):
+        return False
+    # The values in code are mostly the reader's own.
+    if case.statement.kind == "code" or not any(sheet.excerpts for sheet in case.evidence.sheets):
+        return False
+    # A copy may still be the answer to another question.
+    is_alone = not (unit.question or unit.about or unit.before)
+    return not (
+        verdict.risk == 0 and is_alone and verdict.excerpt and _stands_alone(verdict.excerpt)
+    )
+
+
+def _is_found_by_its_triples(verdict: Verdict) -> bool:
+    """They follow a description from page to page, where the detector often loses its way."""
+    return verdict.code == Code.NEAR and {claim.status for claim in verdict.claims} == {"supported"}
+
+
+def _stands_alone(excerpt: Excerpt) -> bool:
+    return excerpt.opening is excerpt
+
+
+def _is_english(case: Case) -> bool:
+    """Both the statement and the passage that comes closest."""
+    said = case.statement.wording
+    tongues = {(one.sheet.script, one.sheet.language) for one in case.evidence.excerpts[:1]}
+    return tongues | {(said.script, said.language)} == {("LATIN", ENGLISH)}
+
+
+def _support(case: Case, verdict: Verdict, reading: Reading, risk: float) -> Verdict:
+    code = Code.ENTAILED if case.comparison.lacking else Code.STATED
+    return Verdict(code, risk, reading.excerpt, claims=verdict.claims)
+
+
+def _objection(case: Case, reading: Reading, risk: float) -> Verdict:
+    as_written = {theirs: own for own, theirs in spellings_in(case.comparison).items() if theirs}
+    doubted = tuple(respelled(words, as_written) for words in reading.doubted)
+    detail, chances = " … ".join(doubted), reading.chances
+    if chances.contradicted == max(chances):
+        return Verdict(Code.CONTRADICTED, risk, reading.excerpt, detail, doubted=doubted)
+    return Verdict(Code.NOT_STATED, risk, detail=detail, doubted=doubted)
