@@ -152,6 +152,13 @@ def test_only_a_contradiction_overturns_what_the_triples_found(detector, wiki_of
     assert report.sentences[0].status == status
 
 
+def test_a_fair_chance_is_no_support_for_a_sentence_whose_words_no_page_has(detector, wiki_of):
+    detector.answer = Chances(0.86, 0.05, 0.04, 0, 0.05)
+    text = "Grill the bratwurst slowly over charcoal, then add mustard to free up its flavour."
+    report = QuCo(kb=wiki_of({"Heron": PAGE})).check(text, "How do I cook sausages?")
+    assert (report.sentences[0].status, len(detector.units)) == ("unknown", 1)
+
+
 def test_a_weaker_page_does_not_overturn_a_better_one(detector, wiki_of):
     rumour = "---\nconfidence: 0.35\n---\n# Rumours\n\nHeron keeps old snapshots for ever."
     rag = QuCo(kb=wiki_of({"Heron": PAGE, "Rumours": rumour}))

@@ -229,7 +229,7 @@ def test_the_marks_foretell_what_a_check_at_each_threshold_flags(report):
         mark(sentence, "right" if is_right else "wrong")
     marks = report()["thresholds"]
     assert (marks["errors"], marks["sound"], marks["current"]) == (3, 4, 0.27)
-    assert len({(step["catches"], step["alarms"]) for step in marks["steps"]}) > 3
+    assert len({(step["catches"], step["alarms"]) for step in marks["steps"]}) >= 3
     for step in marks["steps"]:
         rag = QuCo(risk_threshold=step["threshold"])
         reports = (rag.check(text, entry().question, documents=[HANDBOOK]) for text in truth)

@@ -40,6 +40,10 @@ class DetectorJudge:
     def risk(self, case: Case, reading: Reading) -> float:
         return self.weights.joined_risk(signals_of(case, reading))
 
+    def _supports(self, case: Case, reading: Reading) -> bool:
+        risk = self.risk(case, reading)
+        return any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING)
+
     def _joined(self, case: Case, unit: Unit, verdict: Verdict) -> Verdict:
         def is_doubted(reading: Reading) -> bool:
             return self.risk(case, reading) >= _WORTH_A_SECOND_LOOK
@@ -54,7 +58,7 @@ class DetectorJudge:
             return verdict if is_overruled else _objection(case, reading, risk)
         if verdict.status == "supported":
             return verdict
-        if any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING):
+        if self._supports(case, reading):
             return _support(case, verdict, reading, risk)
         return Verdict(Code.UNCONFIRMED, risk)
 
@@ -68,7 +72,7 @@ class DetectorJudge:
         risk = risk_at(reading.chances.log_odds)
         if is_doubted(reading):
             return _objection(case, reading, risk)
-        if reading.chances.supported >= _SURE and risk < case.threshold:
+        if self._supports(case, reading) and risk < case.threshold:
             return _support(case, verdict, reading, risk)
         if reading.chances.no_claim >= _SURE and verdict.status == "unknown":
             return Verdict(Code.NO_CLAIM)
