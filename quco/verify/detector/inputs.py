@@ -48,7 +48,7 @@ class Unit:
         asked = plain(question), tuple(plain(turn[:_CHARS_READ]) for turn in history[-2:])
         if statement.kind == "cell":
             return cls(statement.text, "", "", *asked)
-        earlier = (plain(text[-_CHARS_READ:].removeprefix("```")) for text in before[-4:])
+        earlier = (plain(text[-_CHARS_READ:].removeprefix("```")) for text in before)
         # What the answer has said already would pass for evidence when it is said again.
         own = statement.wording.stems
         earlier = (one for one in earlier if not (own and own <= all_stems_in(one)))

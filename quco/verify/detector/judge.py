@@ -40,10 +40,6 @@ class DetectorJudge:
     def risk(self, case: Case, reading: Reading) -> float:
         return self.weights.joined_risk(signals_of(case, reading))
 
-    def _supports(self, case: Case, reading: Reading) -> bool:
-        risk = self.risk(case, reading)
-        return any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING)
-
     def _joined(self, case: Case, unit: Unit, verdict: Verdict) -> Verdict:
         def is_doubted(reading: Reading) -> bool:
             return self.risk(case, reading) >= _WORTH_A_SECOND_LOOK
@@ -58,7 +54,7 @@ class DetectorJudge:
             return verdict if is_overruled else _objection(case, reading, risk)
         if verdict.status == "supported":
             return verdict
-        if self._supports(case, reading):
+        if _supports(reading, risk):
             return _support(case, verdict, reading, risk)
         return Verdict(Code.UNCONFIRMED, risk)
 
@@ -72,7 +68,7 @@ class DetectorJudge:
         risk = risk_at(reading.chances.log_odds)
         if is_doubted(reading):
             return _objection(case, reading, risk)
-        if self._supports(case, reading) and risk < case.threshold:
+        if _supports(reading, self.risk(case, reading)) and risk < case.threshold:
             return _support(case, verdict, reading, risk)
         if reading.chances.no_claim >= _SURE and verdict.status == "unknown":
             return Verdict(Code.NO_CLAIM)
@@ -114,6 +110,10 @@ def _is_english(case: Case) -> bool:
     said = case.statement.wording
     tongues = {(one.sheet.script, one.sheet.language) for one in case.evidence.excerpts[:1]}
     return tongues | {(said.script, said.language)} == {("LATIN", ENGLISH)}
+
+
+def _supports(reading: Reading, risk: float) -> bool:
+    return any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING)
 
 
 def _support(case: Case, verdict: Verdict, reading: Reading, risk: float) -> Verdict:
