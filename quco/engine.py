@@ -208,4 +208,5 @@ async def areport_of(checking: Generator[Sentence | Report], settings: Settings)
 def _harmless(settings: Settings) -> Settings:
     """Without whatever would withhold, reword or fail an answer."""
     withholding = dict.fromkeys(("calibrator", "abstain_below", "max_error_rate"))
-    return settings.model_copy(update=withholding | {"on_outage": "answer"})
+    lenient = {"on_outage": "answer", "on_unsupported": "flag", "sources_only": False}
+    return settings.model_copy(update=withholding | lenient)

@@ -46,6 +46,7 @@ _LISTS = "corpus", "proxy_keys", "model_signals"
 
 Continuation = Literal["auto", "flags", "prefill", "instruct"]
 Mode = Literal["repair", "monitor"]
+OnUnsupported = Literal["hedge", "flag", "drop", "withhold"]
 
 
 class JurySettings(BaseModel):
@@ -139,7 +140,7 @@ class Settings(BaseModel):
     entity_threshold: int = Field(1000, ge=0)
     cooccurrence_threshold: int = Field(1, ge=1)
     window: int = Field(1000, ge=1)
-    on_unsupported: Literal["flag", "hedge", "drop"] = "flag"
+    on_unsupported: OnUnsupported = "hedge"
     on_outage: Literal["answer", "refuse"] = "answer"
     hedge: str = "(I found no evidence for this.)"
     sources_only: bool = False
@@ -159,6 +160,7 @@ class Settings(BaseModel):
     top_k: int = Field(3, ge=1)
     max_passages: int = Field(6, ge=1)
     max_repairs: int = Field(4, ge=0)
+    repair_timeout: float = Field(60.0, gt=0, le=86_400)
     max_tokens: int = Field(1024, ge=1)
     max_thinking_tokens: int = Field(16_384, ge=0)
     check_threads: int = Field(32, ge=1, le=1024)
@@ -210,6 +212,12 @@ class Settings(BaseModel):
             raise QuCoError("indexes with different logins each need a table [kbs.NAME]")
         login = {"kb_auth": logins.pop()} if any(logins) else {}
         return given | {"kb": tuple(places) if places[1:] else next(iter(places), None)} | login
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paper_adds_no_words(cls, given: Any) -> Any:
+        is_published = isinstance(given, dict) and given.get("preset") == "paper"
+        return {"on_unsupported": "flag"} | given if is_published else given
 
     @model_validator(mode="after")
     def _keys_name_kbs(self) -> Self:

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from fakes import FakeServer
-from quco import QuCoError
+from fakes import FakeServer, Script
+from manual import PAGES
+from quco import QuCo, QuCoError
 from quco.cli import main
 from quco.verify.checker import AnswerCheck
 from quco.verify.detector.loading import _loaded
@@ -84,6 +85,22 @@ def wiki_of(tmp_path):
         return tmp_path / "wiki"
 
     return write
+
+
+@pytest.fixture
+def manual(wiki_of):
+    return wiki_of({title: f"# {title}\n\n{text}\n" for title, text in PAGES.items()})
+
+
+@pytest.fixture
+def ask(manual):
+    """Answers over the manual, with a model that gives these replies in turn."""
+
+    def answer(question, *replies, **settings):
+        model = replies[0] if isinstance(replies[0], Script) else Script(*replies)
+        return QuCo(model, kb=manual, **{"hedge": "[?]"} | settings).answer(question)
+
+    return answer
 
 
 @pytest.fixture

@@ -166,7 +166,8 @@ def repairs(data):
     """Statements are read from a draft's layout, which is then mended, hedged or thinned out."""
     rag = QuCo(Script(_text(data), ""), on_unsupported=("hedge", "drop")[len(data) % 2])
     answer = rag.answer("Tell me about Ada and Bob.", documents=_SERVICES)
-    return bool(_claims_in(answer) and answer.rejected)
+    is_doubted = any(sentence.status == "unsupported" for sentence in answer.sentences)
+    return bool(_claims_in(answer) and (is_doubted or answer.dropped))
 
 
 @seeded(

@@ -101,7 +101,7 @@ def test_repairs_tells_what_became_of_each_draft_and_reply(wiki_of, serve, tmp_p
         line | {"id": "a-2", "pages": ["Fence.md"], "answer": ["7 m"]},
     ]
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    command = f"repairs --data a.jsonl --kb {wiki} --out out --json --base-url {serve(wrong).url}"
+    command = f"repairs --data a.jsonl --kb {wiki} --out out --json --base-url {serve(right).url}"
     assert main(command.split()) == 0
     shares = {name: row["%"] for name, row in json.loads(capsys.readouterr().out).items()}
     assert (
@@ -109,12 +109,20 @@ def test_repairs_tells_what_became_of_each_draft_and_reply(wiki_of, serve, tmp_p
         >= {
             "answer in the first prompt": 50,
             "answering page cited": 50,
-            "caught error replaced": 100,
+            "caught error made true or withdrawn": 100,
+            "error shown without a mark": 0,
             "right reply changed": 0,
             "reply holds the answer: default": 50,
-            "reply holds the answer: sr-rag": 0,
+            "reply holds the answer: sr-rag": 50,
             "AUROC of right against wrong": 100,
         }.items()
     )
     first = json.loads((tmp_path / "out/transcripts.jsonl").read_text().splitlines()[0])
-    assert (first["wrong"], first["default rejected"]) == (right, [wrong])
+    assert (first["wrong"], first["default rejected"]) == (right, [])
+
+    vague = {"wrong": "The gate is pretty.", "error": "pretty", "id": "a-3", "pages": ["Gate.md"]}
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, [lines[0], line | vague])))
+    assert main([*command.split(), "--without-model", "--risk-threshold", "1"]) == 0
+    unaided = json.loads(capsys.readouterr().out)
+    assert unaided["caught error made true or withdrawn"] == {"%": 0, "of": 1}
+    assert unaided["error shown without a mark"] == {"%": 50, "of": 2}

@@ -3,7 +3,7 @@
 import pytest
 
 from fakes import Script
-from quco import QuCo, Settings
+from quco import QuCo
 
 pytestmark = pytest.mark.usefixtures("no_crash")
 
@@ -73,8 +73,8 @@ def test_values_refute_one_order_and_bear_out_the_other(ask, form, wrong, right)
 )
 def test_any_other_comparison_is_left_as_it_is(ask, said):
     answer = ask(said)
-    (draft,) = answer.rejected or answer.sentences
-    assert answer.text in (said, Settings().no_answer)
+    (draft,) = answer.sentences
+    assert draft.text == said
     assert not {claim.code for claim in draft.claims} & {"right_order", "wrong_order"}
 
 

@@ -19,6 +19,7 @@ from quco.settings import Settings
 
 QUESTION = "Where is Team Kestrel based?"
 TRUE, FALSE = "Team Kestrel is based in Tromsø.", "Team Kestrel is advised in Lisbon."
+HEDGED = f"{FALSE} {Settings().hedge}"
 
 
 def noisy(count, seed):
@@ -67,7 +68,7 @@ def test_without_a_calibrator_the_value_is_labelled_and_changes_no_word():
     sure, unsure = (QuCo(Script(text), kb=WIKI).answer(QUESTION) for text in (TRUE, FALSE))
     assert 0 < unsure.confidence < sure.confidence < 1
     assert (sure.calibrated, sure.calibration) == (False, "not fitted for this set-up")
-    assert unsure.text == FALSE
+    assert unsure.text == HEDGED
 
 
 def test_a_calibrator_words_the_answer_only_in_its_own_set_up():
@@ -76,10 +77,10 @@ def test_a_calibrator_words_the_answer_only_in_its_own_set_up():
 
     calibrator_file()
     assert (ask(TRUE).text, ask(TRUE).calibrated) == (TRUE, True)
-    assert ask(FALSE).text == f"{FALSE}\n\n(I am unsure of this answer.)"
-    assert ask(FALSE, unsure="").text == FALSE
+    assert ask(FALSE).text == f"{HEDGED}\n\n(I am unsure of this answer.)"
+    assert ask(FALSE, unsure="").text == HEDGED
     other = ask(FALSE, top_k=2)
-    assert (other.text, other.calibration) == (FALSE, "fitted with another top_k")
+    assert (other.text, other.calibration) == (HEDGED, "fitted with another top_k")
     calibrator_file(likely=True)
     assert ask(TRUE).text.endswith("(This is probably right, but I am not certain.)")
 
@@ -92,7 +93,7 @@ def test_no_word_of_a_withheld_answer_is_streamed(limit):
     assert list(rag(FALSE).stream(QUESTION)) == ["I don't know."]
     assert list(rag(TRUE).stream(QUESTION)) == [TRUE]
     answer = rag(FALSE).answer(QUESTION)
-    assert (answer.abstained, answer.withheld, answer.text) == (True, FALSE, "I don't know.")
+    assert (answer.abstained, answer.withheld, answer.text) == (True, HEDGED, "I don't know.")
 
 
 def test_an_error_rate_cannot_be_promised_without_a_calibrator():

@@ -216,7 +216,7 @@ def test_a_loaded_model_is_wrapped_as_shown(local):
 
 def test_the_example_of_settings_loads():
     Path("quco.toml").write_text(blocks("settings.md", "toml")[0])
-    assert Settings.load().on_unsupported == "hedge"
+    assert Settings.load().on_unsupported == "drop"
 
 
 def test_every_code_of_a_claim_is_documented():

@@ -3,7 +3,7 @@
 import pytest
 
 from fakes import Script, Statistics
-from quco import QuCo, Settings
+from quco import QuCo
 
 pytestmark = pytest.mark.usefixtures("no_crash")
 
@@ -51,7 +51,9 @@ def test_a_list_is_never_cut(ask):
 
 
 def test_what_was_cut_from_the_prompt_is_still_evidence_and_comes_back_for_a_repair(ask):
-    answer, model = ask("Who founded Beacon?", "Beacon was founded by Eva Holm.", "Ida Voss did.")
+    answer, model = ask(
+        "Who founded Beacon?", "Beacon was founded by Eva Holm.", "Beacon was founded by Ida Voss."
+    )
     assert "logo" not in model.prompt(0)
     assert PAGES["Beacon"] in model.prompt(1)
     assert [draft.text for draft in answer.rejected] == ["Beacon was founded by Eva Holm."]
@@ -130,7 +132,7 @@ def test_an_order_that_the_dates_refute_is_turned_round(ask, question, said, rig
     ],
 )
 def test_any_other_comparison_is_left_as_it_is(ask, question, said):
-    assert ask(question, said)[0].text in (said, Settings().no_answer)
+    assert ask(question, said, on_unsupported="flag")[0].text == said
 
 
 def test_an_order_that_the_dates_bear_out_is_supported(ask):
@@ -148,5 +150,5 @@ def test_the_model_goes_on_from_the_corrected_sentence(ask):
     assert model.prompt(1) == model.prompt(0)
     assert answer.text == "Lantern is older than Harbor. So it is."
 
-    answer, _ = ask(question, wrong, max_repairs=0)
+    answer, _ = ask(question, wrong, max_repairs=0, on_unsupported="flag")
     assert (answer.text, answer.sentences[0].status) == (wrong, "unsupported")

@@ -60,8 +60,9 @@ def test_only_the_faulty_value_is_taken_from_a_rewrite_and_all_else_keeps_its_sp
 
 
 @pytest.mark.parametrize("rewrite", ["Sorry!", '{"answer": "Team', '{"other": 1}'])
-def test_a_rewrite_that_is_not_the_same_json_gives_way_to_the_source(rewrite):
-    assert json.loads(answered({"answer": FALSE}, rewrite).text) == {"answer": TRUE}
+def test_a_rewrite_that_is_not_the_same_json_leaves_the_draft_hedged(rewrite):
+    (value,) = json.loads(answered({"answer": FALSE}, rewrite).text).values()
+    assert value == f"{FALSE} (I found no evidence for this.) [Team Kestrel: “{TRUE}”]"
 
 
 @pytest.mark.parametrize(

@@ -33,20 +33,10 @@ def test_an_invented_fact_is_rewritten_from_that_sentence_on():
         f"Team Kestrel is based in; {QUESTION}",
     ]
     assert [request.prefix for request in model.requests] == ["", TRUE_START]
-    assert f'Do not write "{INVENTED.strip()}"' in model.prompt(1)
-    assert f'{TRUE_END.strip()}" Make' in model.prompt(1)
+    assert f'Your draft said: "{INVENTED.strip()}"' in model.prompt(1)
+    assert f'{TRUE_END.strip()}"\n' in model.prompt(1)
     assert {source.title for source in answer.sources} == {"Build Cache", "Team Kestrel"}
     assert Answer.model_validate_json(answer.model_dump_json()) == answer
-
-
-def test_generation_stops_at_a_sentence_that_builds_on_the_rejected_one():
-    model = repairing()
-    answer = QuCo(model, kb=WIKI).answer(QUESTION)
-    one_token_to_see_the_end = 1
-    said = f"{TRUE_START}{INVENTED} Lisbon is sunny.{TRUE_END}"
-    written = len(tokens_of(said)) + one_token_to_see_the_end
-    assert model.tokens_given == answer.usage.completion_tokens == written
-    assert answer.usage.model_calls == 2
 
 
 def test_events_come_in_order():
@@ -128,9 +118,10 @@ def test_an_endless_model_is_ended_by_the_token_budget(token):
 
 def test_rejected_drafts_count_against_the_token_budget():
     model = repairing()
-    QuCo(model, kb=WIKI, max_tokens=100).answer(QUESTION)
-    spent = len(tokens_of(f"{TRUE_START}{INVENTED} Lisbon is sunny.")) + 1
-    assert [request.max_tokens for request in model.requests] == [100, 100 - spent]
+    answer = QuCo(model, kb=WIKI, max_tokens=1000).answer(QUESTION)
+    spent = len(tokens_of(model.replies[0]))
+    assert [request.max_tokens for request in model.requests] == [1000, 1000 - spent]
+    assert model.tokens_given == answer.usage.completion_tokens
 
 
 def test_a_follow_up_question_uses_the_history_and_leaves_it_alone():

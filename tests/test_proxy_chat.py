@@ -88,7 +88,7 @@ def test_the_clients_limit_is_one_budget(proxy, field):
     running = proxy(TRUE_START + INVENTED, TRUE_END + " And so on." * 9)
     reply = running.chat(**{field: 24})
     assert [body[field] for body in running.upstream.bodies] == [24, 10]
-    assert (reply.choices[0].finish_reason, reply.usage.completion_tokens) == ("length", 24)
+    assert (reply.choices[0].message.content, reply.usage.completion_tokens) == (REPAIRED, 24)
 
 
 @pytest.mark.parametrize("size", [1, 3, 1000])
@@ -158,7 +158,9 @@ def test_a_rewrite_that_the_limit_cuts_is_not_taken(proxy, limit):
         .choices[0]
         .message.content
     )
-    assert text.startswith(REPAIRED)
+    is_whole = limit >= len(tokens_of(f"{TRUE_START}{INVENTED} Enjoy it.{TRUE_END}"))
+    assert text.startswith(REPAIRED if is_whole else f"{TRUE_START}{INVENTED} {Settings().hedge}")
+    assert text.endswith(" Enjoy it.")
 
 
 def test_a_tool_call_that_holds_the_wrong_value_is_made_again(proxy):
@@ -248,13 +250,13 @@ def test_a_request_changes_its_own_checking_and_nobody_elses(proxy):
     for options, text in [
         (False, INVENTED),
         ({"max_repairs": 0, "on_unsupported": "drop"}, Settings().no_answer),
-        ({"max_repairs": 0, "window": 50}, INVENTED),
+        ({"on_unsupported": "withhold"}, Settings().no_answer),
+        ({"on_unsupported": "flag", "window": 50}, INVENTED),
     ]:
         assert text_in(running.chunks(quco=options)) == text
     assert not [body for body in running.upstream.bodies if "quco" in body]
-    assert (
-        running.chunks(quco={"trace": True})[-1]["quco"]["rejected"][0]["text"] == INVENTED.strip()
-    )
+    traced = running.chunks(quco={"trace": True, "on_unsupported": "withhold"})[-1]["quco"]
+    assert (traced["abstained"], traced["dropped"][0]["text"]) == (True, INVENTED.strip())
     for options in ({"kb": "/etc"}, {"base_url": "http://127.0.0.1:9"}, {"top_k": 999}, "off"):
         with pytest.raises(openai.BadRequestError, match="quco"):
             running.chat(extra_body={"quco": options})

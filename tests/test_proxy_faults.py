@@ -9,7 +9,7 @@ import requests
 
 from fakes import Script, Statistics, event, hangs_up
 from kb_adapter.errors import Outage
-from proxies import MESSAGES, frame, streaming, wait_until
+from proxies import MESSAGES, frame, streaming, text_in, wait_until
 from quco import QuCo
 from test_loop import INVENTED, QUESTION, TRUE_START
 
@@ -63,10 +63,15 @@ def test_a_broken_stream_never_looks_like_success(proxy, check, ending, cause):
     assert running.post().status_code == 502
 
 
-def test_a_repair_that_fails_is_an_error_too(proxy):
-    running = proxy(TRUE_START + INVENTED, lambda request: request.reply(500, {"error": "Gone"}))
-    with pytest.raises(openai.APIError, match="Gone"):
-        list(running.chat(stream=True))
+@pytest.mark.parametrize(
+    "repair", [lambda request: request.reply(500, {"error": "Gone"}), hangs_up]
+)
+def test_a_repair_that_fails_or_hangs_leaves_the_draft_hedged(proxy, repair):
+    hedged = f"{TRUE_START}{INVENTED} (I found no evidence for this.) ["
+    streamed, whole = (proxy(TRUE_START + INVENTED, repair, repair_timeout=0.5) for _ in range(2))
+    assert text_in(streamed.chunks()).startswith(hedged)
+    (choice,) = whole.chat().choices
+    assert (choice.message.content.startswith(hedged), choice.finish_reason) == (True, "stop")
 
 
 def test_an_upstream_that_is_down_silent_or_redirecting(proxy):

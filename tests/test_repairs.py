@@ -1,44 +1,21 @@
-"""A repair stands only if it is better, and what is left of an answer stays whole."""
+"""Only the model repairs a sentence, and its rewrite stands only if it is better."""
 
-import pyromark
+import asyncio
+
 import pytest
 
 from conftest import WIKI
-from fakes import Script, Statistics
+from fakes import Script, Statistics, event, hangs_up, tokens_of
+from manual import FALSE, INVENTED, KEEPS, PORT, TRUE
 from quco import QuCo, Settings
+from quco.generate import Chunk
 
 pytestmark = pytest.mark.usefixtures("no_crash")
 
-PAGES = {
-    "Relay": "Relay is a sync client that runs headless on Linux.\n\n"
-    "## Retries\nRelay retries a failed upload 3 times.\n\n"
-    "## Paths\nA path may have 60 characters on Windows and 120 characters on Linux.\n\n"
-    "## Cleaning\nWhen the journal is enabled, `relay prune` also compacts the journal files.\n\n"
-    "## Mirrors\nSet `mirrorHosts` in `relay.toml` to download from another host.",
-    "Ledger": "Ledger is a billing service. Ledger listens on port 7001. "
-    "Ledger keeps invoices for 90 days.",
-    "Copier": "Copier copies a folder to another machine over a secure shell.",
-}
-RETRIES, TRUE, FALSE = (
-    "How often does Relay retry an upload?",
-    "Relay retries a failed upload 3 times.",
-    "Relay retries a failed upload 5 times.",
-)
-PORT, KEEPS = "Ledger listens on port 7001.", "Ledger keeps invoices for 90 days."
-INVENTED = "Ledger is audited by Odile Marsh."
-ON_LEDGER = "Tell me about Ledger."
+RETRIES, ON_LEDGER = "How often does Relay retry an upload?", "Tell me about Ledger."
+NOT_FOUND = "I couldn't find anything on that in the documentation."
+QUOTED = f"{FALSE} [?] [Relay, Retries: “{TRUE}”]"
 NO_ANSWER = Settings().no_answer
-
-
-@pytest.fixture
-def ask(wiki_of):
-    wiki = wiki_of({title: f"# {title}\n\n{text}\n" for title, text in PAGES.items()})
-
-    def answer(question, *replies, **settings):
-        model = replies[0] if isinstance(replies[0], Script) else Script(*replies)
-        return QuCo(model, kb=wiki, **{"hedge": "[?]"} | settings).answer(question)
-
-    return answer
 
 
 def test_one_sentence_is_rewritten_and_the_sound_rest_is_kept(ask):
@@ -46,7 +23,7 @@ def test_one_sentence_is_rewritten_and_the_sound_rest_is_kept(ask):
     answer = ask(RETRIES, model)
     assert answer.text == f"1. **Retries:** {TRUE}\n2. {PORT}\n\nBye!"
     assert (len(answer.rejected), len(model.requests)) == (1, 2)
-    assert FALSE in model.prompt(1)
+    assert all(part in model.prompt(1) for part in (FALSE, 'wrong: "5', TRUE))
 
 
 @pytest.mark.parametrize(
@@ -64,49 +41,117 @@ def test_one_sentence_is_rewritten_and_the_sound_rest_is_kept(ask):
 def test_a_draft_stays_flagged_unless_its_rewrite_is_better_and_does_its_job(ask, rewrite):
     draft = f"{PORT} {INVENTED} Bye!"
     answer = ask(ON_LEDGER, draft, rewrite)
-    assert answer.text == draft
+    assert answer.text == f"{PORT} {INVENTED} [?] Bye!"
     assert [s.status for s in answer.sentences] == ["supported", "unsupported", "unchecked"]
 
 
-@pytest.mark.parametrize("rewrite", ["3", FALSE, ""])
-def test_where_the_model_cannot_do_better_the_sources_value_is_taken(ask, rewrite):
+@pytest.mark.parametrize("rewrite", ["3", FALSE, "", "Relay retries a failed upload 4 times."])
+def test_where_the_model_cannot_do_better_quco_writes_no_fact_of_its_own(ask, rewrite):
     answer = ask(RETRIES, FALSE, rewrite)
-    assert (answer.text, answer.sentences[0].status) == (TRUE, "supported")
-    assert [source.title for source in answer.sources] == ["Relay"]
+    assert (answer.text, answer.sentences[0].status) == (QUOTED, "unsupported")
 
 
-def test_a_source_that_says_the_opposite_is_quoted(ask):
-    draft = "When the journal is enabled, `relay prune` never compacts the journal files."
-    answer = ask("What does relay prune do?", draft)
-    assert answer.text.startswith("“When the journal is enabled, relay prune also compacts")
-    assert answer.text.endswith("(source: Relay, Cleaning).")
+def test_a_rewrite_must_keep_the_values_that_were_not_doubted(ask):
+    draft = "A path may have 80 characters on Windows and 120 characters on Linux."
+    half, whole = "A path may have 60 characters on Windows.", draft.replace("80", "60")
+    assert ask("How long may a path be?", draft, half).text.startswith(f"{draft} [?]")
+    assert ask("How long may a path be?", draft, whole).text == whole
 
 
-@pytest.mark.parametrize(
-    ("draft", "never"),
-    [
-        (
-            "A path may have 80 characters on Windows and 120 characters on Linux.",
-            "120 characters on W",
-        ),
-        ("Set `maxSpeed` in `relay.toml` to cap the total download rate.", "`mirrorHosts` in"),
-    ],
-)
-def test_a_borrowed_value_makes_no_new_false_sentence(ask, draft, never):
-    assert never not in ask("How is Relay set up?", draft).text
+@pytest.mark.parametrize("marker", ["1. {}\n2. {}", "- {}\n- {}"])
+def test_a_true_list_of_names_goes_out_as_it_is(marker):
+    draft = marker.format("Team Kestrel", "Team Marlin")
+    assert QuCo(Script(draft), kb=WIKI).answer("Which teams are there?").text == draft
 
 
 @pytest.mark.parametrize(
     ("draft", "reply"),
     [
-        ("Relay sends telemetry once a day through `relay.beacon`.", NO_ANSWER),
-        ("Relay sends telemetry every 6 hours. Open `beacon.ini`. Then set `--mute`.", NO_ANSWER),
-        (f"Relay sends telemetry every 6 hours. {TRUE}", f"{NO_ANSWER} {TRUE}"),
-        ("The docs don't mention telemetry.", "The docs don't mention telemetry."),
+        ("Relay sends telemetry once a day through `relay.beacon`.", NOT_FOUND),
+        ("Relay sends telemetry every 6 hours. Open `beacon.ini`. Then set `--mute`.", NOT_FOUND),
+        ("Relay sends telemetry if you run `relay beacon --on`:\n\n- daily\n- hourly", NOT_FOUND),
+        (f"Relay sends telemetry every 6 hours. {TRUE}", f"{NOT_FOUND} {TRUE}"),
     ],
 )
-def test_a_question_that_the_sources_lack_gets_no_invented_answer(ask, draft, reply):
-    assert ask("Does Relay send telemetry?", draft).text == reply
+def test_a_model_may_withdraw_its_invention(ask, draft, reply):
+    answer = ask("Does Relay send telemetry?", draft, NOT_FOUND)
+    assert answer.text == reply
+    assert draft.startswith(answer.rejected[0].text)
+
+
+def test_a_withdrawal_that_invents_something_else_does_not_stand(ask):
+    rewrite = "I couldn't find the auditor, but Ledger is audited every 3 years."
+    assert ask(ON_LEDGER, INVENTED, rewrite).text == f"{INVENTED} [?]"
+
+
+def overloaded(request):
+    request.reply(500, {"error": {"message": "overloaded"}})
+
+
+def silent(request):
+    hangs_up(request)
+
+
+def broken_off(request):
+    request.stream([event("Relay retries a failed upload 3")])
+
+
+def out_of_tokens(request):
+    request.stream([event("Relay retries a failed upload 3"), event(finish="length")])
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("repair", [overloaded, silent, broken_off, out_of_tokens])
+def test_a_repair_call_that_fails_costs_only_the_repair(manual, serve, repair, is_async):
+    server = serve(f"{FALSE} So it tries hard. {PORT}", repair)
+    rag = QuCo(base_url=server.url, kb=manual, hedge="[?]", repair_timeout=0.5, max_repairs=1)
+    answer = asyncio.run(rag.aanswer(RETRIES)) if is_async else rag.answer(RETRIES)
+    assert [s.text for s in answer.sentences] == [FALSE, "So it tries hard.", PORT]
+    assert (answer.text.startswith(FALSE), f"[?] [Relay, Retries: “{TRUE}”]" in answer.text) == (
+        True,
+        True,
+    )
+    assert (answer.finish_reason, len(server.bodies)) == ("stop", 2)
+
+
+def test_a_model_whose_repair_failed_is_not_asked_again(manual, serve):
+    server = serve(f"{FALSE}\n\n{INVENTED}", overloaded)
+    answer = QuCo(base_url=server.url, kb=manual, hedge="[?]").answer(RETRIES)
+    assert (answer.text, len(server.bodies)) == (f"{QUOTED}\n\n{INVENTED} [?]", 2)
+
+
+def test_a_new_rest_that_breaks_off_gives_way_to_the_drafts(manual, serve):
+    def cut(request):
+        request.stream([event(f"{TRUE} So it gives"), event(" up")])
+
+    server = serve(f"{FALSE} So good luck!", cut)
+    assert QuCo(base_url=server.url, kb=manual).answer(RETRIES).text == f"{TRUE} So good luck!"
+
+
+@pytest.mark.parametrize("ending", ["refusal", "content_filter"])
+@pytest.mark.parametrize("sources_only", [False, True])
+def test_a_draft_that_was_refused_is_not_retried_and_keeps_its_ending(ask, ending, sources_only):
+    class Refusing(Script):
+        def stream(self, request):
+            self.requests.append(request)
+            yield from map(Chunk, tokens_of(f"{INVENTED} Bye"))
+            yield Chunk("", finish_reason=ending)
+
+    answer = ask(ON_LEDGER, model := Refusing(), sources_only=sources_only)
+    assert answer.text == f"{INVENTED} [?] Bye"
+    assert (answer.finish_reason, len(model.requests)) == (ending, 1)
+
+
+def test_a_long_draft_is_not_cut_to_leave_tokens_for_a_repair(ask):
+    draft = f"{INVENTED} {PORT} {KEEPS} {TRUE}"
+    answer = ask(ON_LEDGER, draft, max_tokens=len(tokens_of(draft)))
+    assert (answer.text.replace(" [?]", ""), answer.finish_reason) == (draft, "stop")
+
+
+def test_the_setting_declines_a_draft_that_is_all_invented(ask):
+    draft = "Relay sends telemetry every 6 hours. Open `beacon.ini`."
+    assert ask("Does Relay send telemetry?", draft, sources_only=True).text == NO_ANSWER
+    assert ask(RETRIES, FALSE, sources_only=True).text == QUOTED
 
 
 def test_a_true_reply_to_a_question_in_other_words_is_not_declined(ask):
@@ -120,29 +165,6 @@ def test_only_the_setting_declines_a_question_on_another_subject(ask, sources_on
     assert answer.text == (NO_ANSWER if sources_only else reply)
     assert ask(RETRIES, TRUE, sources_only=sources_only).text == TRUE
     assert ask("Hello!", "Hello!", sources_only=sources_only).text == "Hello!"
-
-
-def test_a_hedge_in_a_table_is_rendered_in_its_cell(ask):
-    table = "| Service | Port |\n|---|---|\n| Ledger | 9999 |\n"
-    answer = ask(ON_LEDGER, table, on_unsupported="hedge", max_repairs=0)
-    assert "<td>9999 [?]</td>" in pyromark.html(answer.text, options=pyromark.Options.ENABLE_TABLES)
-
-
-@pytest.mark.parametrize(
-    ("draft", "text"),
-    [
-        (f"1. {PORT}\n2. {INVENTED}\n3. {KEEPS}", f"1. {PORT}\n2. {KEEPS}"),
-        (f"1. {INVENTED} {PORT}\n2. {KEEPS}", f"1. {PORT}\n2. {KEEPS}"),
-        (f"- {PORT}\n- {INVENTED}\n  - {KEEPS}", f"- {PORT}\n- [?]\n  - {KEEPS}"),
-        (f"**{PORT} {INVENTED}** {KEEPS}", f"**{PORT}** {KEEPS}"),
-        (INVENTED, NO_ANSWER),
-        (f"Sure!\n\n- {INVENTED}", f"Sure!\n\n{NO_ANSWER}"),
-    ],
-)
-def test_dropping_keeps_the_markdown_whole_and_the_reply_never_empty(ask, draft, text):
-    answer = ask(ON_LEDGER, draft, on_unsupported="drop", max_repairs=0)
-    assert answer.text == text
-    assert all(text[s.start : s.end] == s.text for s in answer.sentences)
 
 
 @pytest.mark.parametrize(
@@ -199,7 +221,7 @@ def test_a_conclusion_that_repeats_a_supported_sentence_is_not_rewritten(wiki_of
     born = "Ada Moor was born on October 26, 1912."
     draft = f"{born} So the answer is October 26, 1912."
     model = Script(draft, "So the answer is 1954.")
-    rag = QuCo(model, kb=wiki_of({"Low Tide": film, "Ada Moor": born}))
+    rag = QuCo(model, kb=wiki_of({"Low Tide": film, "Ada Moor": born}), on_unsupported="flag")
     assert rag.answer("When was the director of Low Tide born?").text == draft
 
 
@@ -218,11 +240,12 @@ def test_a_rewrite_need_not_keep_what_was_invented_beside_a_refuted_value():
 )
 def test_an_invention_is_not_mended_by_making_it_harder_to_check(ask, rewrite):
     draft = f"{PORT} Relay resumes a failed upload on Linux with `--resume-all`."
-    assert ask("Tell me about Relay.", draft, rewrite).text == draft
+    assert ask("Tell me about Relay.", draft, rewrite).text == f"{draft} [?]"
 
 
 def test_the_note_on_a_fault_is_never_released(ask):
-    answer = ask(RETRIES, FALSE, f"{TRUE} Make that point as they do, in a whole sentence. Bye!")
+    echo = "Write that sentence again, so that it says only what the reference material says."
+    answer = ask(RETRIES, FALSE, f"{TRUE} {echo} Bye!")
     assert answer.text == f"{TRUE} Bye!"
 
 
@@ -230,8 +253,3 @@ def test_the_setting_declines_unrelated_code_only_at_a_reply_s_start(ask):
     code = "```python\nprint(sorted(numbers))\n```"
     assert ask("How do I sort numbers in Python?", code, sources_only=True).text == NO_ANSWER
     assert ask(RETRIES, f"{TRUE}\n\n{code}", sources_only=True).text == f"{TRUE}\n\n{code}"
-
-
-def test_a_source_s_value_is_not_put_into_a_sentence_that_stays_false(ask):
-    draft = "Relay never retries a failed upload 5 times on Windows."
-    assert "never retries a failed upload 3 times" not in ask(RETRIES, draft, "").text

@@ -128,7 +128,7 @@ def test_such_reasoning_without_any_sign_is_learnt(serve, asker):
 
 @pytest.mark.parametrize(
     "text",
-    [f"Okay, sure! {TRUE_START}", f"{TRUE_START} Close with `</think>`!", "Hi, </think> you!"],
+    [f"Okay, sure! {TRUE_START}", f"{TRUE_START} Thanks, `</think>`!", "Hi, </think> you!"],
 )
 def test_an_answer_that_only_looks_like_reasoning_stays_whole(serve, asker, text):
     ask = asker(serve(text))

@@ -68,7 +68,7 @@ def test_fields_that_a_reasoning_model_refuses_are_replaced(serve):
 def test_usage_is_the_servers_unless_a_stream_was_interrupted(serve):
     usage = ask(serve(TRUE_START)).usage
     assert (usage.prompt_tokens, usage.completion_tokens, usage.exact) == (11, 8, True)
-    assert not ask(serve(*REPLIES)).usage.exact
+    assert not ask(serve(*REPLIES), preset="paper").usage.exact
 
 
 def test_odd_but_valid_streams_are_read(serve):

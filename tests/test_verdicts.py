@@ -327,11 +327,11 @@ def test_check_the_loop_and_the_proxy_agree(wiki, proxy):
         {"role": "system", "content": "Team Wren is advised by Odile Marsh."},
         {"role": "user", "content": "Tell me about Team Wren and Heron."},
     ]
-    rag = QuCo(Script(LONG), kb=wiki, max_repairs=0)
+    rag = QuCo(Script(LONG), kb=wiki, max_repairs=0, on_unsupported="flag")
     checked = rag.check(LONG, history=chat).model_dump(mode="json")["sentences"]
     assert {"supported", "unsupported", "unchecked"} <= {s["status"] for s in checked}
     assert rag.answer(chat).model_dump(mode="json")["sentences"] == checked
-    running = proxy(LONG, kb=wiki, max_repairs=0)
+    running = proxy(LONG, kb=wiki, max_repairs=0, on_unsupported="flag")
     assert running.post(messages=chat).json()["quco"]["sentences"] == checked
     assert running.post("check", text=LONG, history=chat).json()["sentences"] == checked
 

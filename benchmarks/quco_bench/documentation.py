@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -50,28 +51,30 @@ def answer_to(record: Record, engine: Engine, model: Model, settings: Settings) 
 def of_drafts(record: Record, engine: Engine, model: Model | None, settings: Settings) -> Line:
     """What becomes of its `right` and its `wrong` reply."""
     right, wrong, error = map(record.text, ("right", "wrong", "error"))
-    unrepaired = settings.model_copy(update={"max_repairs": 0})
+    unrepaired = settings.model_copy(update={"max_repairs": 0, "on_unsupported": "flag"})
     seen = FirstDraft(right, None)
     drafts = [answer_to(record, engine, m, unrepaired) for m in (seen, FirstDraft(wrong, None))]
     kept, mended = (
         answer_to(record, engine, FirstDraft(text, model), settings) for text in (right, wrong)
     )
-    start, pages = wrong.find(error), _pages(record)
-    flagged = (s for s in drafts[1].sentences if s.status == "unsupported")
+    pages = _pages(record)
     line: Line = {
         "confidences": [draft.confidence for draft in drafts],
         "signals": [draft.signals for draft in drafts],
-        "right reply changed": kept.text.strip() != right.strip(),
+        "right reply changed": _said_in(kept) != _said_in(drafts[0]),
+        "right reply hedged": _is_hedged(kept),
+        "error shown without a mark": _is_unmarked(error, mended),
         "right": kept.text,
         "wrong": mended.text,
     }
-    if any(s.start < start + len(error) and start < s.end for s in flagged):
-        line["caught error gone"] = is_gone = error not in mended.text
-        line["caught error replaced"] = is_gone and _has_the_truth(mended.text, right, wrong)
+    if not _is_unmarked(error, drafts[1]):
+        is_gone = " ".join(error.split()) not in _said_in(mended)
+        is_mended = _has_the_truth(_said_in(mended), right, wrong) or _declines(mended)
+        line["caught error made true or withdrawn"] = is_gone and is_mended
     if not pages:
-        line["unanswerable, said so: wrong draft"] = admits_no_answer(mended.text)
+        line["unanswerable, declined or marked: wrong draft"] = _warns(mended)
     else:
-        line["answerable, declined: wrong draft"] = settings.no_answer in mended.text
+        line["answerable, declined: wrong draft"] = _declines(mended)
         prompt = "\n".join(map(text_of, seen.requests[0].messages))
         shown = seen.requests[0].passages if len(prompt) <= PROMPT_CHARS else ()
         line["answering page in the first prompt"] = any(p.source.endswith(pages) for p in shown)
@@ -83,13 +86,12 @@ def of_drafts(record: Record, engine: Engine, model: Model | None, settings: Set
 
 def of_reply(record: Record, method: str, answer: Answer) -> Line:
     """What the model's own reply is worth."""
-    declines = admits_no_answer(answer.text)
     line: Line = {method: answer.text, f"{method} rejected": [s.text for s in answer.rejected]}
     if not _pages(record):
-        return line | {f"unanswerable, said so: {method}": declines}
+        return line | {f"unanswerable, declined or marked: {method}": _warns(answer)}
     if _answers(record):
-        line[f"reply holds the answer: {method}"] = _holds(answer.text, record)
-    return line | {f"answerable, declined: {method}": declines}
+        line[f"reply holds the answer: {method}"] = _holds(_said_in(answer), record)
+    return line | {f"answerable, declined: {method}": _declines(answer)}
 
 
 def totals(lines: Sequence[Line]) -> dict[str, dict[str, float]]:
@@ -101,6 +103,35 @@ def totals(lines: Sequence[Line]) -> dict[str, dict[str, float]]:
     outcomes = list(_outcomes(lines))
     auroc = round(100 * summary_of(outcomes)["auroc"], 1)
     return rows | {"AUROC of right against wrong": {"%": auroc, "of": len(outcomes)}}
+
+
+def _said_in(answer: Answer) -> str:
+    """Without hedges, which may quote the truth."""
+    return " ".join(" ".join(sentence.text for sentence in answer.sentences).split())
+
+
+def _is_unmarked(error: str, answer: Answer) -> bool:
+    said, error = _said_in(answer), " ".join(error.split())
+    if (start := said.find(error)) < 0:
+        return False
+    texts = [" ".join(sentence.text.split()) for sentence in answer.sentences]
+    ends = accumulate(len(text) + bool(text) for text in texts)
+    return not any(
+        sentence.status == "unsupported" and start < end - 1 < start + len(error) + len(text)
+        for sentence, text, end in zip(answer.sentences, texts, ends, strict=True)
+    )
+
+
+def _is_hedged(answer: Answer) -> bool:
+    return any(sentence.status == "unsupported" for sentence in answer.sentences)
+
+
+def _declines(answer: Answer) -> bool:
+    return any(admits_no_answer(sentence.text) for sentence in answer.sentences)
+
+
+def _warns(answer: Answer) -> bool:
+    return _declines(answer) or _is_hedged(answer)
 
 
 def _outcomes(lines: Sequence[Line]) -> Iterator[tuple[float, bool]]:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from kb_adapter import Passage
 from kb_adapter.errors import QuCoError
-from quco.codes import Code
+from quco.codes import SILENCES, Code
 from quco.log.entry import Entry
-from quco.log.kinds import SILENCES
 from quco.log.listing import Address, sentences_of
 from quco.log.marks import set_mark
 from quco.log.selection import Filter, Selection, Viewer

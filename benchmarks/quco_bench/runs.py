@@ -34,7 +34,7 @@ MAX_FAILURES_IN_A_ROW = 3
 # A resumed run may reach the same model in another way.
 _NOT_RECORDED = {
     *("api_key", "kb_auth", "kb_ca", "base_url", "timeout", "corpus_timeout"),
-    *("preset", "model_signals"),
+    *("repair_timeout", "preset", "model_signals"),
 }
 _NOT_USED = {
     *("proxy_keys", "max_requests", "max_body_mb", "heartbeat", "jury", "calibrator"),
@@ -55,7 +55,8 @@ class Run:
     jobs: int = 1
 
     def answer(self, methods: Sequence[Method], limit: int | None) -> None:
-        given = {"on_outage": "refuse"} | self.given  # an outage is a failed question
+        # An outage is a failed question, and a hedge is no part of an answer.
+        given = {"on_outage": "refuse", "on_unsupported": "flag"} | self.given
         settings = Settings.load(**given)
         pool = None if settings.kb_places else pool_for(self.questions, self.distractors)
         settings = Settings.load(**given | {"kb": settings.kb or pool})

@@ -75,10 +75,10 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "sources_only": {
             "action": "store_true",
             "default": None,
-            "help": "decline every question that the sources do not answer",
+            "help": "count unknown as unsupported, and decline other subjects",
         },
         "on_unsupported": {
-            "choices": ["flag", "hedge", "drop"],
+            "choices": ["hedge", "flag", "drop", "withhold"],
             "help": "the fate of a sentence that stays unsupported",
         },
     },

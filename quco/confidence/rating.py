@@ -9,7 +9,7 @@ from kb_adapter.errors import QuCoError
 from quco.confidence.calibrator import Calibrator, Setup
 from quco.confidence.model_signals import ModelSignals
 from quco.confidence.signals import signals_of
-from quco.generate import Counted, Event, Finished, Released, Retrieved
+from quco.generate import Aside, Counted, Event, Finished, Released, Retrieved
 from quco.generate.driving import Reader, Reading
 from quco.generate.loop import Steps
 from quco.results import Answer, Sentence
@@ -49,15 +49,16 @@ class Rater:
         return {*self.settings.model_signals, *weighed}
 
     def rated(self, steps: Steps, question: str, model: ModelSignals) -> Steps:
-        """With a threshold, no text goes out until the whole answer is known to pass it."""
+        """Where an answer may be withheld, no text goes out until all of it is known to pass."""
         held: list[Event] = []
+        may_withhold = self.threshold is not None or self.settings.on_unsupported == "withhold"
         for step in model.following(steps):
             if isinstance(step, Reader):
                 yield step
             elif isinstance(step, Finished):
                 answer = yield from self._with_chance(step.answer, question, model)
                 yield from self._ending(answer, held)
-            elif self.threshold is None or not (isinstance(step, Released) or held):
+            elif not (may_withhold and (isinstance(step, Released) or held)):
                 yield step
             else:
                 held.append(step)
@@ -83,11 +84,19 @@ class Rater:
         settings = self.settings
         # A program reads JSON, and what comes with a tool call is not the answer yet.
         stays = answer.is_json or answer.tool_calls or not (answer.text.strip() or answer.dropped)
-        if self.threshold is not None and answer.confidence < self.threshold and not stays:
-            yield from (event for event in held if isinstance(event, Counted | Retrieved))
-            withheld = {"abstained": True, "withheld": answer.text, "text": ""}
-            answer = answer.model_copy(update=withheld | {"sentences": (), "sources": ()})
-            remark = settings.abstention
+        doubted = tuple(one for one in answer.sentences if one.status == "unsupported")
+        is_withheld = settings.on_unsupported == "withhold" and bool(doubted or answer.dropped)
+        is_unsure = self.threshold is not None and answer.confidence < self.threshold and not stays
+        if is_withheld and answer.is_json:  # which has lost its doubted values instead
+            yield from held
+            answer, remark = answer.model_copy(update={"abstained": True}), ""
+        elif is_withheld or is_unsure:
+            passed = Counted | Retrieved | Aside if answer.tool_calls else Counted | Retrieved
+            yield from (event for event in held if isinstance(event, passed))
+            withheld = {"abstained": True, "withheld": answer.text, "text": "", "sentences": ()}
+            dropped = {"dropped": answer.dropped + doubted * is_withheld, "sources": ()}
+            answer = answer.model_copy(update=withheld | dropped)
+            remark = "" if stays else settings.no_answer if is_withheld else settings.abstention
         else:
             yield from held
             is_plain = stays or not answer.calibrated or answer.confidence >= SURE

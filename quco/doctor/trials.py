@@ -12,13 +12,13 @@ from kb_adapter.problems import collecting
 from kb_adapter.several import Several
 from kb_adapter.web import printable_url
 from quco.assembly import build_engine
+from quco.codes import FAILURES
 from quco.doctor.outcome import Outcome, attempt
 from quco.doctor.upstream import upstream_trials
 from quco.evidence.documents import documents_of
 from quco.generate.models import open_model
 from quco.infinigram import open_corpus
 from quco.log.file import opened
-from quco.log.kinds import FAILURES
 from quco.proxy.access import Access
 from quco.results import Sentence
 from quco.settings import Settings

@@ -11,7 +11,7 @@ from quco.extract.tokenizer import LIST_MARKER
 
 MAX_SENTENCE_CHARS = 2000  # a longer one is cut at its next space, or hard at twice this
 
-_GAP = re.compile(r"(?<=\S)\s++(?=\S)|(?<=[。！？])(?=[^\s。！？」』）”])|(?<=</think>)(?=\S)")
+_GAP = re.compile(r"(?<=\S)\s++(?=\S)|(?<=[。！？])(?=[^\s。！？」』）”])|(?<=</think>)(?=[^\s`])")
 _PLAIN_WORDS = re.compile(r"(?:[\w,(-]++ (?=\S))++")
 _SENTENCE_END = re.compile(
     rf"([.!?…。！？{OTHER_STOPS}])" r"""(?:["'”’“»«)\]*_]|\[\^?\d{1,3}\]|【[^【】]{1,30}】)*$"""

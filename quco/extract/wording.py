@@ -198,6 +198,12 @@ def _all_stems_of(token: str) -> tuple[str, ...]:
     return tuple({stem_of(fold(word)) for word in (*whole, *parts, *joined)})
 
 
+def share_of(stems: frozenset[str], known: frozenset[str]) -> float:
+    """How much of them is known, by their rarity."""
+    total = sum(map(rarity_of, sorted(stems)))
+    return sum(map(rarity_of, sorted(stems & known))) / total if total else 1
+
+
 def language_in(text: str) -> str:
     """English, unless another language's small words clearly outnumber its own."""
     foreign = len(_FOREIGN.intersection(text.lower().split()))

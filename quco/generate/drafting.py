@@ -15,6 +15,8 @@ from quco.generate.prompt import repeats_a_note, with_passages
 from quco.messages import ToolCall, text_of
 from quco.results import Usage
 
+_REFUSALS = "refusal", "content_filter"
+
 
 class Drafter:
     """Serves one answer, over all its model calls."""
@@ -30,6 +32,11 @@ class Drafter:
         if not self._drafts:
             return self._first.max_tokens
         return self._drafts[-1].tokens_left
+
+    @property
+    def has_given_up(self) -> bool:
+        """Whether the model has refused to go on, or a call of it has failed."""
+        return any(draft.has_failed or draft.finish_reason in _REFUSALS for draft in self._drafts)
 
     @property
     def usage(self) -> Usage:
@@ -114,6 +121,11 @@ class Draft(Reader):
         return [piece for piece in self._ahead if isinstance(piece, Aside)]
 
     @property
+    def is_cut(self) -> bool:
+        """Whether the call ended before the model had said all."""
+        return self.finish_reason in (None, "length", *_REFUSALS)
+
+    @property
     def is_at_end(self) -> bool:
         """Whether the latest piece is the last that the model had to say."""
         return not self.ahead and self._is_all_read
@@ -128,10 +140,12 @@ class Draft(Reader):
             self._ahead, self.narrow = deque(narrow(whole)), None
         while not self._is_at_a_call and (piece := (yield from self.next())):
             if isinstance(piece, Piece) and piece.prose:
-                is_cut = self.finish_reason == "length" and not (
-                    narrow or self._ahead or self._unread
+                is_last = self.finish_reason and not (narrow or self._ahead or self._unread)
+                return (
+                    None
+                    if is_last and self.is_cut and not piece.text.endswith((".", "!", "|"))
+                    else piece
                 )
-                return None if is_cut and not piece.text.endswith((".", "!", "|")) else piece
         return None
 
     def peek(self) -> Reading[Piece | None]:
@@ -141,18 +155,6 @@ class Draft(Reader):
             if isinstance(piece, Piece):
                 return piece
         return None
-
-    def read_ahead(self, is_enough: Callable[[Piece], bool]) -> Reading[None]:
-        """Ends the call, for a model may serve one at a time. Half the tokens are left over, unless
-        a tool call may follow, which must not be lost."""
-        if self.request.fields.get("tools"):
-            yield from self.read_all()
-        reserve = self.tokens_left // 2
-        goes_on = self.calls or not any(map(is_enough, self.ahead))
-        while goes_on and (piece := (yield from self.peek())):
-            is_cut = is_enough(piece) or self.tokens_left <= reserve
-            goes_on = self.calls or self._is_all_read or not is_cut
-        self.close()
 
     def read_all(self) -> Reading[list[Piece]]:
         while (yield from self.peek()):

@@ -1,5 +1,7 @@
 """Runs the loop, which does no waiting of its own, against a model: blocking or async."""
 
+import asyncio
+import logging
 import time
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmanager
@@ -7,8 +9,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from quco.concurrency import Cancellation, in_thread, on_pool
+from quco.concurrency import Cancellation, Cancelled, blocking, in_thread, on_pool
 from quco.generate.models.model import AsyncModel, Chunk, Model, Request, chunks_of
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -25,6 +29,9 @@ class Reader:
     request: Request
     is_open: bool = True
     chunks: list[Chunk] = field(default_factory=list)
+    #: For a call that the answer can do without: the seconds that it may stay silent.
+    patience: float | None = None
+    has_failed: bool = False  # only such a call can; any other's failure ends the answer
 
     def feed(self, chunk: Chunk | None) -> bool:
         """None ends the reply. Returns whether the loop can go on."""
@@ -48,8 +55,8 @@ def driven(steps: Generator[T | Reader], model: Model) -> Generator[T]:
                 yield step
                 continue
             if not reader:
-                reader, chunks = step, call.enter_context(closing(chunks_of(model, step.request)))
-            with _told_to(steps):
+                reader, chunks = step, call.enter_context(closing(_chunks_for(step, model)))
+            with _failing(reader, steps):
                 while not reader.feed(next(chunks, None)):
                     pass
 
@@ -84,9 +91,9 @@ async def adriven(
                         continue
                     if not reader:
                         assert model
-                        reader, chunks = step, _achunks_of(model, step.request)
+                        reader, chunks = step, _achunks_for(step, model)
                         await call.enter_async_context(aclosing(chunks))
-                    with _told_to(steps):
+                    with _failing(reader, steps):
                         while not reader.feed(await anext(chunks, None)):
                             pass
         finally:
@@ -94,13 +101,17 @@ async def adriven(
 
 
 @contextmanager
-def _told_to(steps: Generator[object]) -> Iterator[None]:
-    """A model's failure passes through the loop, whose open spans then record it."""
+def _failing(reader: Reader, steps: Generator[object]) -> Iterator[None]:
+    """A failure that ends the answer passes through the loop, whose open spans then record it."""
     try:
         yield
     except Exception as error:
-        steps.throw(error)
-        raise
+        if reader.patience is None or isinstance(error, Cancelled):
+            steps.throw(error)
+            raise
+        # A model's message may quote the user's text.
+        log.warning("A repair is left out: its call of the model raised %s", type(error).__name__)
+        reader.is_open, reader.has_failed = False, True
 
 
 def _is_over(reader: Reader | None, step: object) -> bool:
@@ -124,7 +135,22 @@ def _advanced(steps: Iterator[T | Reader]) -> list[T | Reader | Exception]:
     return done
 
 
-def _achunks_of(model: Model | AsyncModel, request: Request) -> AsyncGenerator[Chunk]:
+def _chunks_for(reader: Reader, model: Model) -> Generator[Chunk]:
+    """Only a model that waits asynchronously can be interrupted here."""
+    if reader.patience and isinstance(model, AsyncModel):
+        return blocking(_achunks_for(reader, model), reader.request.cancellation)
+    return chunks_of(model, reader.request)
+
+
+async def _achunks_for(reader: Reader, model: Model | AsyncModel) -> AsyncGenerator[Chunk]:
     if isinstance(model, AsyncModel):
-        return model.astream(request)
-    return in_thread(chunks_of(model, request))
+        chunks = model.astream(reader.request)
+    else:
+        chunks = in_thread(chunks_of(model, reader.request))
+    async with aclosing(chunks):
+        while True:
+            async with asyncio.timeout(reader.patience):
+                chunk = await anext(chunks, None)
+            if chunk is None:
+                return
+            yield chunk

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from quco.extract.language.remarks import asserted_in, plain
 from quco.extract.rules import FINAL_ANSWER
 from quco.extract.sentences import Piece
-from quco.extract.wording import Wording, all_stems_in
-from quco.generate.faults import share_of
+from quco.extract.wording import Wording, all_stems_in, share_of
 from quco.lazy import lazy
 
 _SAME = 0.66  # of either sentence's words, by their rarity

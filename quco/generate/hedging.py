@@ -1,16 +1,20 @@
 """The note that follows a sentence which has no support, or only that of a weak page."""
 
+import re
 from collections.abc import Sequence
 
 from kb_adapter import Passage
 from kb_adapter.languages import STOP_WORDS, language_of
+from kb_adapter.pages import HEADING_SEPARATOR
 from kb_adapter.ratings import FACT, TENTATIVE, band_of
 from kb_adapter.words import words
+from quco.codes import CONTRADICTIONS
 from quco.generate.policy import Review
-from quco.results import Sentence, weakest_support
+from quco.results import Claim, Sentence, weakest_support
 from quco.settings import Settings
 
 _ECHOED_SHARE, _ECHOED_WORDS = 0.6, 3
+_MARKUP = re.compile(r"[\\`<*\[\]]")
 
 
 def source_confidence(text: str, review: Review, passages: Sequence[Passage]) -> float | None:
@@ -22,9 +26,23 @@ def source_confidence(text: str, review: Review, passages: Sequence[Passage]) ->
 
 def note_for(sentence: Sentence, settings: Settings) -> str:
     if sentence.status == "unsupported" and settings.on_unsupported != "flag":
-        return settings.hedge
+        return hedge_for([sentence], settings.hedge)
     band = band_of(sentence.source_confidence)
     return "" if band == FACT else settings.tentative if band == TENTATIVE else settings.unconfirmed
+
+
+def hedge_for(sentences: Sequence[Sentence], hedge: str) -> str:
+    """With the words of each source that contradicts them."""
+    claims = (claim for sentence in sentences for claim in sentence.claims)
+    quotations = (_quotation(c) for c in claims if c.code in CONTRADICTIONS and c.snippet)
+    return hedge and " ".join((hedge, *dict.fromkeys(quotations)))
+
+
+def _quotation(claim: Claim) -> str:
+    heading = claim.section.rpartition(HEADING_SEPARATOR)[2]
+    page = ", ".join(dict.fromkeys(filter(None, (claim.title, heading))))
+    quoted = " ".join(f"{page}{': ' * bool(page)}“{claim.snippet}”".split())
+    return "[" + _MARKUP.sub(r"\\\g<0>", quoted) + "]"
 
 
 def _of_echoed(text: str, passages: Sequence[Passage]) -> float | None:

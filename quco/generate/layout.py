@@ -25,6 +25,14 @@ def is_row(piece: Piece) -> bool:
     return text.startswith("|") or (" | " in _CODE.sub("", text) and not text.endswith("."))
 
 
+def is_lead_in(piece: Piece) -> bool:
+    return piece.text.rstrip("*").endswith(":")
+
+
+def indent_of(space: str) -> str:
+    return space.rpartition("\n")[2]
+
+
 def opening_of(text: str) -> re.Match[str]:
     found = OPENING.match(text)
     assert found
@@ -57,8 +65,9 @@ class Layout:
     def start_of(self, piece: Piece) -> int:
         return self._length + len(piece.before)
 
-    def drop(self, piece: Piece) -> Iterator[Released]:
-        yield from self._placeholder(piece)
+    def drop(self, piece: Piece) -> None:
+        if self._is_under_the_gap(piece):
+            return
         piece = self._in_the_gap(piece)
         is_first = "\n" in piece.before or not self.released or self._gap is not None
         opening = opening_of(piece.text if is_first else "")
@@ -109,23 +118,26 @@ class Layout:
         if not self.released:
             return replace(piece, before=gap.before)
         lines = max(gap.before, piece.before, key=lambda space: space.count("\n"))
-        return replace(piece, before=lines[: lines.rfind("\n") + 1] + _indent(piece.before))
+        return replace(piece, before=lines[: lines.rfind("\n") + 1] + indent_of(piece.before))
 
     def _placeholder(self, following: Piece) -> Iterator[Released]:
         """Without their item, the lines under it would seem to belong to the one before."""
-        gap = self._gap
-        if not (gap and opening_of(gap.opening)["bullet"] and "\n" in following.before):
-            return
-        if len(_indent(following.before)) > len(_indent(gap.before)):
+        if (gap := self._gap) and self._is_under_the_gap(following):
             item = Piece(gap.before, gap.opening + self._settings.hedge)
             self._gap = None
             yield self._remark(item.before, self._count(item, opening_of(item.text), False))
+
+    def _is_under_the_gap(self, piece: Piece) -> bool:
+        gap = self._gap
+        if not (gap and opening_of(gap.opening)["bullet"] and "\n" in piece.before):
+            return False
+        return len(indent_of(piece.before)) > len(indent_of(gap.before))
 
     def _count(self, piece: Piece, opening: re.Match[str], is_dropped: bool) -> str:
         """Its text, with the number that it now has in its list."""
         if self.released and "\n" not in piece.before:
             return piece.text
-        depth = len(_indent(piece.before)) + len(opening["quote"])
+        depth = len(indent_of(piece.before)) + len(opening["quote"])
         due = self._numbers.get(depth)
         self._numbers = {outer: n for outer, n in self._numbers.items() if outer < depth}
         if not (opening["number"] and piece.prose):
@@ -140,7 +152,7 @@ class Layout:
     def _after_fence(self, piece: Piece) -> str:
         """A changed command might still be run, so a hedge follows its block."""
         opening = opening_of(piece.text)
-        margin = _indent(piece.before) + opening["quote"].ljust(opening.end())
+        margin = indent_of(piece.before) + opening["quote"].ljust(opening.end())
         marks = re.findall("`{3,}|~{3,}", piece.text)
         self._fence = "" if self._fence or not marks else margin + marks[0]
         is_due, self._owes_hedge = self._owes_hedge, False
@@ -175,7 +187,3 @@ def _says_something(released: Released) -> bool:
 
 def _turns_bold(text: str) -> bool:
     return _CODE.sub("", text).count(_BOLD) % 2 == 1
-
-
-def _indent(space: str) -> str:
-    return space.rpartition("\n")[2]

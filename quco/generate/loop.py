@@ -3,19 +3,20 @@
 It never waits for the model. It yields a `Reader` among its events, and a driver feeds that.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from quco.extract.sentences import Piece
-from quco.generate.declining import Checked, Declining, admits, is_sound
+from quco.generate.declining import has_footing, is_unrelated
 from quco.generate.drafting import Break, Draft
 from quco.generate.driving import Reader, Reading
 from quco.generate.events import Aside, Counted, Event, Finished
-from quco.generate.faults import Fault
-from quco.generate.layout import is_row
-from quco.generate.mending import Mender
+from quco.generate.faults import Fault, withdraws
+from quco.generate.layout import is_lead_in
+from quco.generate.mending import Mended, Mender
 from quco.generate.policy import Review
 from quco.generate.structured import written_as_json
 from quco.generate.writing import Writer, review_of
+from quco.verify.findings import Finding
 
 Steps = Generator[Event | Reader]
 Round = Generator[Event | Reader, None, Draft | None]  # ends with the draft that comes next, if any
@@ -40,6 +41,7 @@ class Loop:
         draft = writer.continuation()
         while draft:
             draft = yield from self._write(draft)
+        yield from writer.flush()
         yield from writer.layout.finish(may_be_empty=writer.has_called)
         yield Finished(writer.answer())
 
@@ -48,7 +50,9 @@ class Loop:
         writer = self._writer
         while piece := (yield from draft.next()):
             if isinstance(piece, Aside):
-                self._opens_a_block |= isinstance(piece, Break)
+                if isinstance(piece, Break):
+                    self._opens_a_block = True
+                    yield from writer.flush()
                 yield writer.passed_on(piece)
                 continue
             is_first = not self._has_begun and piece.kind != "thought"
@@ -57,9 +61,9 @@ class Loop:
                 self._opens_a_block = False
                 if (yield from written_as_json(writer, piece, draft)):
                     continue
-            review = writer.review(piece)
-            if is_first and (yield from self._opens_without_answer(piece, review, draft)):
+            if is_first and (yield from self._is_on_another_subject(piece, draft)):
                 return (yield from self._decline(piece, draft))
+            review = writer.review(piece)
             if writer.wants_mending(review):
                 return (yield from self._mend(piece, review, draft))
             can_search = writer.searches.are_possible and writer.drafter.tokens_left > 0
@@ -81,74 +85,79 @@ class Loop:
         return None if draft.finish_reason else writer.continuation()
 
     def _mend(self, piece: Piece, review: Review, draft: Draft) -> Round:
-        """Replace one sentence if a better one is found, and keep what does not rest on it."""
+        """The whole draft is read first, so that it can go out whatever becomes of the repair."""
         writer = self._writer
         fault = writer.fault_in(piece)
-        yield from draft.read_ahead(fault.is_built_on_by)
-        others = writer.texts_beside(draft.ahead)
-        mender = Mender(fault, writer.check.finding_on, writer.rewrite, others)
-        events, mended, review = yield from writer.mended(mender, review)
-        yield from events
-        if not mended:
-            return (yield from self._leave_or_decline(fault, review, draft))
-        yield from writer.settle(mended.piece, review)
-        if draft.calls:
-            can_stay = not fault.is_passed_on_in("".join(call.arguments for call in draft.calls))
-        else:
-            can_stay = not any(map(fault.is_built_on_by, draft.ahead))
-        if mended.rest and not (can_stay and (draft.ahead or draft.calls)):
-            return mended.rest
-        if mended.rest:
-            mended.rest.close()
-        return draft if can_stay else writer.continuation()
-
-    def _opens_without_answer(self, piece: Piece, review: Review, draft: Draft) -> Reading[bool]:
-        """Reads the draft only as far as needed."""
-        may_decline = self._settings.sources_only or (review.mends and self._settings.max_repairs)
-        if not (may_decline and (declining := self._declining()) and declining.holds_the_start):
-            return False
-        preview = self._writer.check.previewer()
-        doubts: list[Checked] = []
-        following: Piece | None = piece
-        while following:
-            finding = preview(following)
-            if declining.lets_it_go(following, finding, is_first=not doubts):
-                return False
-            if finding.claims or following.kind == "code":
-                doubts.append((following, finding))
-            following = yield from draft.peek()
-        return not draft.calls and declining.declines(doubts)
-
-    def _leave_or_decline(self, fault: Fault, review: Review, draft: Draft) -> Round:
-        """An invented answer gives way to saying that there is none; a sound rest is kept."""
-        writer, piece, declining = self._writer, fault.piece, self._declining()
-        is_said = any(map(admits, (*writer.kept, *draft.ahead)))
-        if declining and not (is_said or draft.calls or is_row(piece)):
-            has_sound_rest = is_sound(self._previewed(piece, draft)[1:])
-            is_first = all(sentence.status == "unchecked" for sentence in writer.turn.sentences)
-            if declining.speaks_of_the_gap(piece, fault.finding) or (
-                is_first and declining.invents_the_answer(piece, fault.finding, has_sound_rest)
-            ):
-                if not has_sound_rest or piece.text.endswith(":"):
-                    return (yield from self._decline(piece, draft))
-                yield writer.reject(piece, review)
-                piece, review = fault.in_its_place(self._settings.no_answer), Review()
+        yield from draft.read_all()
+        mended = None
+        if writer.can_repair:
+            others = writer.texts_beside(draft.ahead)
+            mender = Mender(fault, writer.check.finding_on, writer.rewrite, others)
+            events, mended, review = yield from writer.mended(mender, review)
+            yield from events
+        if mended:
+            yield from writer.settle(mended.piece, review)
+            return (yield from self._after(fault, mended, draft))
+        if self._is_all_invented(piece, draft):
+            return (yield from self._decline(piece, draft))
         yield from writer.settle(piece, review)
         return draft
 
-    def _declining(self) -> Declining | None:
-        gap = self._writer.check.gap()
-        return Declining(gap, self._settings.sources_only) if gap else None
+    def _after(self, fault: Fault, mended: Mended, draft: Draft) -> Round:
+        """The draft's rest; or the model's new one, if that is needed and comes whole."""
+        if self._outlives(fault, mended, draft) and (draft.ahead or draft.calls or not mended.rest):
+            if mended.rest:
+                mended.rest.close()
+            return draft
+        if rest := mended.rest or self._writer.second_try():
+            yield from rest.read_all()
+        return rest if rest and not rest.is_cut else draft
+
+    def _outlives(self, fault: Fault, mended: Mended, draft: Draft) -> bool:
+        """Whether the rest of the draft can do without its faulty sentence."""
+        if draft.calls:
+            return not fault.is_passed_on_in("".join(call.arguments for call in draft.calls))
+        if any(map(fault.is_built_on_by, draft.ahead)):
+            return False
+        if not withdraws(mended.piece, mended.finding):
+            return True
+        statuses = {finding.status for _, finding in self._previewed(draft.ahead)}
+        is_sound = "supported" in statuses or "unsupported" not in statuses
+        return is_sound and not is_lead_in(fault.piece)
+
+    def _is_on_another_subject(self, first: Piece, draft: Draft) -> Reading[bool]:
+        """Reads the draft only as far as needed."""
+        if not self._settings.sources_only:
+            return False
+        preview, is_foreign = self._writer.check.previewer(), False
+        piece: Piece | None = first
+        while piece:
+            if is_unrelated(piece, finding := preview(piece)):
+                is_foreign = True
+            elif finding.claims or has_footing(piece, finding):
+                return False
+            piece = yield from draft.peek()
+        return is_foreign and self._may_decline(draft)
+
+    def _is_all_invented(self, piece: Piece, draft: Draft) -> bool:
+        """For a sentence that could not be mended."""
+        is_first = all(sentence.status == "unchecked" for sentence in self._writer.turn.sentences)
+        if not (self._settings.sources_only and is_first and self._may_decline(draft)):
+            return False
+        return not any(has_footing(*one) for one in self._previewed([piece, *draft.ahead]))
+
+    def _may_decline(self, draft: Draft) -> bool:
+        return not (draft.calls or self._writer.drafter.has_given_up)
 
     def _decline(self, piece: Piece, draft: Draft) -> Round:
-        draft.close()
+        yield from self._writer.flush()
         yield from draft.asides
-        for written, finding in self._previewed(piece, draft):
+        for written, finding in self._previewed([piece, *draft.ahead]):
             if finding.claims:
                 yield self._writer.reject(written, review_of(finding))
         yield self._writer.layout.decline()
         return None
 
-    def _previewed(self, piece: Piece, draft: Draft) -> list[Checked]:
+    def _previewed(self, pieces: Sequence[Piece]) -> list[tuple[Piece, Finding]]:
         preview = self._writer.check.previewer()
-        return [(one, preview(one)) for one in (piece, *draft.ahead)]
+        return [(piece, preview(piece)) for piece in pieces]

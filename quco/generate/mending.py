@@ -1,11 +1,9 @@
-"""Finds a better sentence for a faulty one: the model's rewrite, or else the source's own words."""
+"""Has the model rewrite a faulty sentence. QuCo writes no facts of its own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from quco.codes import Code
 from quco.extract.sentences import Piece
-from quco.generate.borrowing import quotations_for, with_the_sources_value
 from quco.generate.drafting import Draft
 from quco.generate.driving import Reading
 from quco.generate.faults import Fault
@@ -35,13 +33,9 @@ class Mender:
     failed: list[tuple[Piece, Finding]] = field(default_factory=list)  # rewrites
 
     def mended(self) -> Reading[Mended | None]:
-        mended = (yield from self._rewritten()) or self._from_source()
-        return mended if mended and self.fits(mended.piece) else None
-
-    def _rewritten(self) -> Reading[Mended | None]:
         fault = self.fault
         for _ in range(MAX_REWRITES):
-            note = note_on(fault.piece.text, fault.claims[0].reason, map(str, fault.excerpts[:1]))
+            note = note_on(fault.piece.text, fault.doubted, map(str, fault.excerpts))
             if not (draft := self.write(note)):
                 break
             tried = len(self.failed)
@@ -63,23 +57,9 @@ class Mender:
             if fault.is_repeated_by(piece) or written.text in self.elsewhere:
                 break
             finding = self.check(piece)
-            if fault.is_mended_by(piece, finding):
+            if fault.is_mended_by(piece, finding) and self.fits(piece):
                 return Mended(piece, finding, draft)
-            if finding.status == "unsupported" and fault.is_sure and fault.job_is_done_by(piece):
+            if finding.status == "unsupported" and fault.job_is_done_by(piece, finding):
                 self.failed.append((piece, finding))
                 break
-        return None
-
-    def _from_source(self) -> Mended | None:
-        fault = self.fault
-        is_swap = all(verdict.code == Code.OTHER_VALUE for _, verdict in fault.failed)
-        if piece := with_the_sources_value(fault):
-            finding = self.check(piece)
-            if (is_swap or finding.status == "supported") and fault.is_mended_by(piece, finding):
-                return Mended(piece, finding)
-        for excerpt, piece in quotations_for(fault):
-            if not any(excerpt.text[:-1] in sentence for sentence in self.elsewhere):
-                finding = self.check(piece)
-                if finding.status == "supported" and fault.job_is_done_by(piece):
-                    return Mended(piece, finding)
         return None

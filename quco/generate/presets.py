@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kb_adapter import Passage
 from kb_adapter.words import contains, unqualified
-from quco.codes import Code
+from quco.codes import FAILURES, Code
 from quco.extract.extractor import ANSWER
 from quco.extract.language.pairs import Side, sides_of
 from quco.generate.faults import doubted_end
@@ -28,6 +28,8 @@ from quco.verify.spellings import kind_of_value
 
 _EARLIER_CHARS = 300  # of the question before a follow-up
 _UNCUT = 2  # passages that speak of a rejected sentence
+# A conclusion's doubt has had its repair, an order is turned round, and a rewrite needs a check.
+_NOT_REWRITTEN = Code.RESTS_ON_DOUBT, Code.WRONG_ORDER, *FAILURES
 
 
 class DefaultPolicy(PaperPolicy):
@@ -84,10 +86,7 @@ class DefaultPolicy(PaperPolicy):
         return query_for_the_rest(turn.question, self._opening_passages(turn))
 
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Plan | None:
-        # The doubt behind a conclusion has had its repair already.
-        failed = [
-            claim for claim in failed if claim.code not in (Code.RESTS_ON_DOUBT, Code.WRONG_ORDER)
-        ]
+        failed = [claim for claim in failed if claim.code not in _NOT_REWRITTEN]
         failed = [claim for claim in failed if not _is_bridged(claim, sentence, turn.passages)]
         # A conclusion that repeats a supported sentence has nothing better to become.
         sound = " ".join(one.text for one in turn.sentences if one.status == "supported")

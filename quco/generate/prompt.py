@@ -11,7 +11,11 @@ _MAX_MOVED_CHARS = 500  # a longer message stays before the passages, and so in 
 _ADVICE = "Answer from these facts, without mentioning the documents.\n"
 SOURCES_ONLY = "Use nothing but the reference material. If it has no answer, say so."
 _NOTED_CHARS = 600
-_REWRITE = "Make that point as they do, in a whole sentence."
+_DRAFT, _DOUBTED = "Your draft said:", "These words may be wrong:"
+_REWRITE = (
+    "Write that sentence again, so that it says only what the reference material says.",
+    "If the material has nothing on that point, write that you could not find it.",
+)
 _QUESTION_ABOVE = "Answer the question above."
 
 # What could close a passage's frame, or be read as a chat template's control token.
@@ -56,19 +60,20 @@ def evidence_for(passages: Sequence[Passage], note: str) -> str:
     return "".join(f"{part}\n\n" for part in (passages and quoted(passages), note) if part)
 
 
-def note_on(draft: str, reason: str, excerpts: Iterable[str]) -> str:
-    lines = [f'Do not write "{draft}" ({reason}).']
-    lines += (f'The documents say: "{excerpt[:_NOTED_CHARS]}"' for excerpt in excerpts)
-    lines.append(_REWRITE)
-    return _as_text(" ".join(lines))
+def note_on(draft: str, doubted: Sequence[str], excerpts: Iterable[str]) -> str:
+    lines = [f'{_DRAFT} "{draft}"']
+    lines += (f'{_DOUBTED} "{words}"' for words in doubted)
+    lines += (f'The material says: "{excerpt[:_NOTED_CHARS]}"' for excerpt in excerpts)
+    return _as_text("\n".join((*lines, *_REWRITE)))
 
 
 def for_json(note: str) -> str:
-    return note.removesuffix(_REWRITE) + "Give the whole JSON, with that value as they have it."
+    asking = "Give the whole JSON, with that value as the material has it."
+    return note.removesuffix("\n".join(_REWRITE)) + asking
 
 
 def repeats_a_note(sentence: str) -> bool:
-    return _REWRITE[:-1] in sentence
+    return sentence.startswith((_DRAFT, _DOUBTED)) or any(one in sentence for one in _REWRITE)
 
 
 def quoted(passages: Sequence[Passage]) -> str:

@@ -8,9 +8,8 @@ from itertools import chain, islice
 from kb_adapter import Passage, Retriever
 from kb_adapter.errors import Outage
 from kb_adapter.plugins import usable_passages
-from quco.extract.wording import Wording, all_stems_in
+from quco.extract.wording import Wording, all_stems_in, share_of
 from quco.generate.events import Retrieved
-from quco.generate.faults import share_of
 from quco.generate.manuals import are_of_a_manual
 from quco.generate.merging import distinct, fitted, merged
 from quco.generate.policy import Plan, Search, Turn

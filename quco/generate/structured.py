@@ -113,7 +113,8 @@ class _JsonWriter:
                     (mended.piece, True) if mended else (piece, value.is_changed)
                 )
             sentence = writer.go_past(piece, review)
-            if writer.drops(sentence) and self._drops(one, value, rest):
+            is_unwanted = writer.settings.on_unsupported in ("drop", "withhold")
+            if is_unwanted and sentence.status == "unsupported" and self._drops(one, value, rest):
                 writer.dropped.append(sentence)
                 yield Dropped(sentence)
                 continue

@@ -1,6 +1,6 @@
 """All that changes while one answer is written, and the small steps of which the loop is made."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from quco.generate.models.model import Request
 from quco.generate.policy import Policy, Review, Turn
 from quco.generate.prompt import SOURCES_ONLY
 from quco.generate.searching import Searches
+from quco.generate.settling import Dropping, Hedging, Settled
 from quco.messages import Message, ToolCall, schema_in
 from quco.results import Answer, Sentence
 from quco.settings import Settings
@@ -62,7 +63,9 @@ class Writer:
         )
         self.searches = Searches(retriever, check, self.turn, self.settings)
         self.layout = Layout(self.settings)
-        self.kept: list[Piece] = []  # the model's own words, without hedges
+        is_dropping = self.settings.on_unsupported == "drop"
+        self._settling = Dropping() if is_dropping else Hedging(self.settings.hedge)
+        self._released: list[Piece] = []
         self.dropped: list[Sentence] = []
         self.repairs = 0
         self.finish_reason = "stop"
@@ -72,13 +75,19 @@ class Writer:
         self._calls: list[ToolCall] = []
 
     @property
+    def kept(self) -> list[Piece]:
+        """The model's own words, without hedges."""
+        return [*self._released, *self._held]
+
+    @property
     def has_called(self) -> bool:
         return bool(self._calls)
 
     @property
     def can_repair(self) -> bool:
         """Once a tool call has gone out, asking the model again might repeat it."""
-        return self.repairs < self.settings.max_repairs and not self._calls
+        is_over = self._calls or self.drafter.has_given_up
+        return self.repairs < self.settings.max_repairs and not is_over
 
     def continuation(self, separator: str = " ", note: str = "") -> Draft | None:
         if self.drafter.tokens_left <= 0:
@@ -91,7 +100,13 @@ class Writer:
         if not self.can_repair or self.drafter.tokens_left <= 0:
             return None
         self.repairs += 1
-        return self.continuation(self._piece.before, note)
+        return self.second_try(self._piece.before, note)
+
+    def second_try(self, separator: str = " ", note: str = "") -> Draft | None:
+        """A continuation in whose place the draft can stand, should it fail."""
+        if draft := self.drafter.tokens_left > 0 and self.continuation(separator, note):
+            draft.patience = self.settings.repair_timeout
+        return draft or None
 
     def review(self, piece: Piece) -> Review:
         self._piece = piece
@@ -155,19 +170,25 @@ class Writer:
 
     def settle(self, piece: Piece, review: Review) -> Iterator[Event]:
         sentence = self.go_past(piece, review)
-        if self.drops(sentence) and piece.prose:
-            self.dropped.append(sentence)
-            yield from self.layout.drop(piece)
-            yield Dropped(sentence)
-        else:
-            self.kept.append(piece)
-            yield from self.layout.release(piece, sentence, note_for(sentence, self.settings))
+        one = Settled(piece, sentence, note_for(sentence, self.settings))
+        yield from self._laid_out(self._settling.take(one))
 
-    def drops(self, sentence: Sentence) -> bool:
-        return sentence.status == "unsupported" and self.settings.on_unsupported == "drop"
+    def flush(self) -> Iterator[Event]:
+        """For the end of a block of text."""
+        yield from self._laid_out(self._settling.flush())
+
+    def _laid_out(self, settled: Iterable[Settled]) -> Iterator[Event]:
+        for piece, sentence, note, is_dropped in settled:
+            if is_dropped:
+                self.dropped.append(sentence)
+                self.layout.drop(piece)
+                yield Dropped(sentence)
+            else:
+                self._released.append(piece)
+                yield from self.layout.release(piece, sentence, note)
 
     def sentence(self, piece: Piece, review: Review) -> Sentence:
-        start = self.layout.start_of(piece)
+        start = self.layout.start_of(piece) + sum(len(str(one)) for one in self._held)
         return Sentence(
             text=piece.text,
             start=start,
@@ -198,6 +219,10 @@ class Writer:
 
     def texts_beside(self, others: Sequence[Piece]) -> frozenset[str]:
         return frozenset(piece.text for piece in (*self.kept, *others))
+
+    @property
+    def _held(self) -> Iterator[Piece]:
+        return (one.piece for one in self._settling.held if not one.is_dropped)
 
     def _verdict(self, sentence: str) -> Review:
         piece = replace(self._piece, text=sentence)

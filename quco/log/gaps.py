@@ -1,11 +1,11 @@
 """Tells whether an answer shows that the sources lack what was asked."""
 
 from kb_adapter.words import words
+from quco.codes import CONTRADICTIONS, FAILURES, SILENCES
 from quco.extract.language import lexicon
 from quco.extract.language.remarks import admits_no_answer, plain
 from quco.extract.language.vocabulary import EMPTY_WORDS, stem_of
 from quco.log.entry import Entry
-from quco.log.kinds import CONTRADICTIONS, FAILURES, SILENCES
 from quco.results import Answer
 
 _READ_CHARS, _MAX_STEMS = 1000, 24

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from kb_adapter.errors import QuCoError
+from quco.codes import BY_RISK
 from quco.log.file import opened
-from quco.log.kinds import BY_RISK
 from quco.log.listing import Address
 from quco.log.selection import Json, Selection
 

@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 
 from kb_adapter import Passage
 from kb_adapter.words import encodable
-from quco.codes import Code
+from quco.codes import BY_RISK, CONTRADICTIONS, FAILURES, Code
 from quco.log.entry import Entry
 from quco.log.file import SECOND
 from quco.log.gaps import gap_in
-from quco.log.kinds import BY_RISK, CONTRADICTIONS, FAILURES
 from quco.results import Answer, Claim, Sentence
 
 MAX_DOCUMENT_CHARS = 1_000_000  # of one answer; more are not kept

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from quco.codes import CONTRADICTIONS
 from quco.extract.language.vocabulary import rarity_of
 from quco.log.file import IS_FAULT, time_of
-from quco.log.kinds import CONTRADICTIONS
 from quco.log.listing import QUESTION
 from quco.log.selection import Json, Reader, Selection
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from quco.proxy.access import Caller
-from quco.settings import Mode, Settings
+from quco.settings import Mode, OnUnsupported, Settings
 from quco.wire.errors import ApiError
 from quco.wire.http import Json
 
@@ -30,7 +30,7 @@ class _Options(BaseModel):
     entity_threshold: int | None = Field(None, ge=0)
     cooccurrence_threshold: int | None = Field(None, ge=1)
     window: int | None = Field(None, ge=1, le=100_000)
-    on_unsupported: Literal["flag", "hedge", "drop"] | None = None
+    on_unsupported: OnUnsupported | None = None
     sources_only: Literal[True] | None = None  # an operator's rule cannot be lifted
     abstain_below: float | None = Field(None, ge=0, le=1)
     max_error_rate: float | None = Field(None, gt=0, lt=1)

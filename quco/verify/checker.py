@@ -24,7 +24,6 @@ from quco.verify.cases import Cases, Progress
 from quco.verify.conversation import Conversation
 from quco.verify.detector.judge import DetectorJudge
 from quco.verify.findings import Finding, Judged, finding_of
-from quco.verify.gaps import Gap
 from quco.verify.judge import Case, Judge, Verdict
 from quco.watching import Watch
 
@@ -124,21 +123,6 @@ class AnswerCheck:
 
         return preview
 
-    def gap(self) -> Gap | None:
-        """None where no text could be read, so that nothing can be said to be missing."""
-        if self._is_published or not self._cases.gatherer.sources:
-            return None
-        # A tool's result may answer the question without one of its words.
-        if self.conversation.results and not self._checker.settings.sources_only:
-            return None
-        try:
-            gap = Gap(self._cases.gatherer.on_question(), are_few=bool(self.documents))
-            _ = gap.is_likely
-        except Outage as outage:
-            self._note_outage(outage)
-            return None
-        return None if self._outage else gap
-
     def closest(self) -> list[Passage]:
         """The passages with most of the question's words, if it is on the sources' subject."""
         try:
@@ -154,6 +138,7 @@ class AnswerCheck:
             return Finding(), progress
         with self.watch.stage("check") as stage:
             finding, progress = self._of_statements(piece, progress, in_prompt)
+            finding = finding.without_unknown() if self._checker.settings.sources_only else finding
             stage.judged(sentence := finding.sentence(piece.text, 0))
         return finding, progress.after(sentence)
 

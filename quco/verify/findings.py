@@ -1,7 +1,7 @@
 """Turns the verdicts on a sentence's statements into what its readers get."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kb_adapter import Passage
@@ -43,6 +43,12 @@ class Finding:
             claims=self.claims,
             source_confidence=weakest_support(self.claims),
         )
+
+    def without_unknown(self) -> "Finding":
+        """What nothing can tell counts as unsupported. The claims keep their codes."""
+        strict = {"status": "unsupported"}
+        claims = (c.model_copy(update=strict) if c.status == "unknown" else c for c in self.claims)
+        return replace(self, claims=tuple(claims))
 
     @classmethod
     def joined(cls, parts: Sequence["Finding"]) -> "Finding":

@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--ids", choices=["odd", "even"], help="only lines whose id ends so")
     parser.add_argument("--limit", type=positive, metavar="N", help="only the first N questions")
     parser.add_argument("--jobs", type=positive, default=1, metavar="N", help="questions at once")
-    summary = "ask no model: only the sources' own words repair a draft"
+    summary = "ask no model: a draft stays as it is, with its hedges"
     parser.add_argument("--without-model", action="store_true", help=summary)
     parser.add_argument("--json", action="store_true")
     add_settings(parser, MEASURING)
