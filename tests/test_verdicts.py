@@ -322,6 +322,13 @@ LONG = (
 )
 
 
+def test_the_end_of_a_range_is_not_taken_for_its_start():
+    source = "The desk hosts a weekly call each Friday from 1 p.m. - 2:30 p.m."
+    text = "Also, the desk hosts a weekly call every Friday from 1 p.m. - 2:30 p.m. for its users."
+    report = QuCo(judge="none", risk_threshold=1).check(text, documents=[source])
+    assert report.sentences[0].status == "unknown"
+
+
 def test_check_the_loop_and_the_proxy_agree(wiki, proxy):
     chat = [
         {"role": "system", "content": "Team Wren is advised by Odile Marsh."},

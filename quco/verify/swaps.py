@@ -1,9 +1,10 @@
 """Whether a source says nearly the same words of another value, and not of this one."""
 
+from kb_adapter.words import words
 from quco.evidence.evidence import Evidence
 from quco.extract.identifiers import Identifier
 from quco.extract.quantities import Quantity
-from quco.extract.wording import Wording, is_within
+from quco.extract.wording import Name, Wording, is_within
 from quco.verify.slots import Place, Slot
 
 # How well a value's place in a source fits the statement, and how much better a rival's must.
@@ -19,7 +20,7 @@ def is_swapped(slot: Slot, evidence: Evidence) -> bool:
         return _of_quantity(slot.value, slot, slot.rival, evidence)
     if isinstance(slot.value, Identifier):
         return _of_identifier(slot.value, slot, slot.rival, evidence)
-    return slot.margin >= _PLAIN and _of_name(slot.rival, evidence)
+    return slot.margin >= _PLAIN and _of_name(slot.value, slot.rival, evidence)
 
 
 def _of_quantity(value: Quantity, slot: Slot, rival: Place, evidence: Evidence) -> bool:
@@ -56,10 +57,23 @@ def _of_identifier(value: Identifier, slot: Slot, rival: Place, evidence: Eviden
     return is_misplaced and beside > 1 and not may_be_the_readers
 
 
-def _of_name(rival: Place, evidence: Evidence) -> bool:
-    """Prose is full of names, and only a table's row says which one belongs where."""
-    is_close = rival.closeness >= CLOSE and _is_short(evidence)
-    return rival.excerpt.is_row and is_close and _is_twin(rival, evidence)
+def _of_name(value: Name, rival: Place, evidence: Evidence) -> bool:
+    """Texts are full of names, so the other must stand in the very same place."""
+    wording = evidence.statement.wording
+    if rival.excerpt.is_row:
+        is_in_its_place = True
+    elif before := words(wording.text[: value.start])[-1:]:
+        is_in_its_place = before == words(rival.excerpt.text[: rival.start])[-1:]
+    else:
+        is_bare = len(wording.terms) <= len(value.text.split())
+        # A list's item is one of several, and so takes no other's place.
+        is_in_its_place = evidence.statement.kind != "item" if is_bare else rival.start == 0
+    return (
+        is_in_its_place
+        and rival.closeness >= CLOSE
+        and _is_short(evidence)
+        and _is_twin(rival, evidence)
+    )
 
 
 def _is_short(evidence: Evidence) -> bool:
