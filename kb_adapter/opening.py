@@ -1,7 +1,8 @@
 """Turns what a user names into a knowledge base."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
@@ -12,11 +13,14 @@ from kb_adapter.errors import QuCoError, needs_extra
 from kb_adapter.knowledge_base import KnowledgeBase
 from kb_adapter.passages import Method
 from kb_adapter.search.graph import authority_with
-from kb_adapter.search.ranking import Recipe
+from kb_adapter.search.ranking import Meaning, Recipe
+from kb_adapter.snapshot import Snapshot
 from kb_adapter.sources import SingleFile, Source, Wiki
 
 if TYPE_CHECKING:
     from kb_adapter.cluster.search import Cluster
+
+log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 
@@ -79,27 +83,40 @@ def open_local(
         source = SingleFile(store.pages_file, store.pages_in)
     else:
         source = Wiki(place) if place.is_dir() else SingleFile(place)
-    if retriever == "auto":
-        retriever = "hybrid" if store or embedding_model else "graph"
     meaning = rerank = None
-    if retriever in ("dense", "hybrid"):
-        with needs_extra("hybrid", "A search by meaning (--retriever graph does without)"):
-            from kb_adapter.dense.meaning import meaning_for
+    if retriever == "auto" and not store:
+        meaning = _in_background(embedding_model)
+    elif retriever in ("auto", "dense", "hybrid"):
+        from kb_adapter.dense.meaning import meaning_for
 
-            meaning = meaning_for(store, embedding_model)
+        meaning = meaning_for(store, embedding_model)
     if reranker:
         with needs_extra("dense", "A reranker"):
             from kb_adapter.dense.pytorch import Reranker
 
             rerank = Reranker(reranker)
-    return KnowledgeBase(source, Recipe(retriever, weights, meaning, rerank), day)
+    method = "hybrid" if retriever == "auto" else retriever
+    return KnowledgeBase(source, Recipe(method, weights, meaning, rerank), day)
+
+
+def _in_background(model: str | None) -> Callable[[Snapshot], Meaning] | None:
+    from kb_adapter.dense.background import InBackground
+    from kb_adapter.dense.models import DEFAULT_MODEL, embedder_named
+
+    try:
+        return InBackground(embedder_named(model or DEFAULT_MODEL))
+    except QuCoError as error:
+        if model:
+            raise
+        log.warning("Searching by words alone (--retriever graph does not try more): %s", error)
+        return None
 
 
 def build_store(
     path: Location, out: Location, *, embedding_model: str | None = None, force: bool = False
 ) -> int:
     """Write a knowledge base's pages and their vectors to a folder. Returns the chunks' number."""
-    with needs_extra("hybrid", "A FAISS store"):
-        from kb_adapter.dense.building import write_store
+    from kb_adapter.dense.building import write_store
+
     snapshot = open_local(path, retriever="bm25").current()
     return write_store(snapshot, Path(out).expanduser(), embedding_model, force)

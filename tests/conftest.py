@@ -2,6 +2,7 @@ import getpass
 import logging
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from fakes import FakeServer, Script
+from kb_adapter import open_kb
 from manual import PAGES
 from quco import QuCo, QuCoError
 from quco.cli import main
@@ -20,6 +22,9 @@ from quco.verify.detector.readings import Chances
 ROOT = Path(__file__).parent.parent
 WIKI = ROOT / "examples" / "kb"
 DETECTOR_DIR = Path(tempfile.gettempdir()) / f"quco-test-detector-{getpass.getuser()}"
+
+#: For tests of what is read and indexed: a search by meaning would find its neighbours too.
+by_words = partial(open_kb, retriever="graph")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

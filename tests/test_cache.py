@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from kb_adapter import knowledge_base, open_kb
+from conftest import by_words
+from kb_adapter import knowledge_base
 from kb_adapter.cache_items import items_in
 from kb_adapter.errors import QuCoError
 from kb_adapter.json_cache import JsonCache
@@ -28,7 +29,7 @@ def holders_of(word):
 def indexed(name):
     Path(name).mkdir(exist_ok=True)
     Path(name, "page.md").write_text(f"The {name} flies.")
-    return open_kb(name)
+    return by_words(name)
 
 
 def cached():
@@ -69,7 +70,7 @@ def test_no_text_of_a_deleted_or_edited_page_stays(wiki_of):
         assert statuses(checker()) == ["unsupported", "supported"]
         old = ("doubloon", "quagga", "wombat", "narwhal", "kiel")
         assert {word: holders_of(word) for word in old} == {word: set() for word in old}
-    assert open_kb(wiki).search("number 7")[0].title == "page7"
+    assert by_words(wiki).search("number 7")[0].title == "page7"
 
 
 def test_an_index_of_an_earlier_format_is_replaced(monkeypatch):
@@ -84,7 +85,7 @@ def test_the_least_recently_used_is_evicted_and_its_user_goes_on(monkeypatch):
     running = {name: indexed(name) for name in ("kite", "dove", "lark")}
     for age, item in enumerate(items := items_in(cache_home())):
         os.utime(item.folder / "origin.json", (age, age))
-    open_kb("kite")
+    by_words("kite")
     monkeypatch.setenv("QUCO_CACHE_SIZE", str(int(3.5 * items[0].bytes)))
     indexed("wren")
     assert sorted(cached()) == ["kite", "lark", "wren"]
@@ -111,7 +112,7 @@ def test_a_size_that_is_none_is_named(monkeypatch, quco):
 def test_pruning_goes_as_far_as_it_is_asked(quco, wiki_of):
     (indexed("older").current().cache.folder / "origin.json").unlink()
     indexed("lost")
-    open_kb(wiki_of(PAGES | {"Pay": "Dana earns a doubloon."}))
+    by_words(wiki_of(PAGES | {"Pay": "Dana earns a doubloon."}))
     shutil.rmtree("lost")
     Path("wiki/Pay.md").unlink()
     responses = JsonCache(cache_home() / "responses")

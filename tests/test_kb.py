@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from conftest import WIKI
-from kb_adapter import open_kb
+from conftest import WIKI, by_words
 from kb_adapter.chunks import MAX_CHUNK_CHARS
 from kb_adapter.errors import QuCoError
 
@@ -36,7 +35,9 @@ def wiki(tmp_path):
 
 
 def found(kb, query):
-    return [(passage.title, passage.section, passage.text) for passage in open_kb(kb).search(query)]
+    return [
+        (passage.title, passage.section, passage.text) for passage in by_words(kb).search(query)
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -83,20 +84,20 @@ def test_hidden_folders_and_links_to_the_outside_are_not_read(wiki, tmp_path):
 def test_a_long_section_is_cut_without_loss(wiki):
     text = " ".join(f"Zeppelin number {number} flew." for number in range(200))
     (wiki / "long.md").write_text(text)
-    pieces = [passage.text for passage in open_kb(wiki).search("zeppelin", 100)]
+    pieces = [passage.text for passage in by_words(wiki).search("zeppelin", 100)]
     assert max(map(len, pieces)) <= MAX_CHUNK_CHARS
     assert " ".join(sorted(pieces, key=text.index)) == text
 
 
 def test_chunks_keep_their_headings_and_lines(wiki):
-    (passage,) = open_kb(wiki).search("espresso")
+    (passage,) = by_words(wiki).search("espresso")
     assert (passage.id, passage.source) == ("cafe.md#2", str(wiki / "cafe.md"))
     assert (passage.line, passage.end_line) == (9, 11)
 
 
 def test_code_comments_and_markup_are_no_headings_links_or_text(wiki_of):
     page = "Zeppelin\n\n```sh\n# no heading [[No link]]\n```\n\n<!-- hidden -->"
-    kb = open_kb(wiki_of({"a": page + "\n\n%%hidden%% ~~hidden~~\n\nHangar\n------\nMoored."}))
+    kb = by_words(wiki_of({"a": page + "\n\n%%hidden%% ~~hidden~~\n\nHangar\n------\nMoored."}))
     assert kb.search("zeppelin")[0].text == "Zeppelin\n# no heading [[No link]]"
     assert kb.search("moored")[0].section == "Hangar"
     assert (kb.search("hidden"), kb.info().links) == ([], 0)
@@ -191,14 +192,14 @@ def test_a_passages_file(tmp_path, name, content):
 def test_a_bad_passages_file_is_refused_with_its_line(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(QuCoError, match=cause):
-        open_kb(tmp_path / name)
+        by_words(tmp_path / name)
 
 
 @pytest.mark.parametrize(("name", "pages"), [("technical-skills", 103), ("meta-kb", 162)])
 def test_real_wikis_open_whole(shared_data, tmp_path, name, pages):
     with tarfile.open(shared_data / "wikis" / f"{name}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
-    kb = open_kb(tmp_path / name)
+    kb = by_words(tmp_path / name)
     info = kb.info()
     assert info.pages == pages
     assert info.links > 5 * info.broken_links
@@ -209,8 +210,8 @@ def test_real_wikis_open_whole(shared_data, tmp_path, name, pages):
 def test_too_many_records_are_refused_before_any_is_indexed(monkeypatch):
     monkeypatch.setattr("kb_adapter.sources.MAX_PAGES", 2)
     Path("two.jsonl").write_text('{"text": "Harbor"}\n' * 2)
-    assert open_kb("two.jsonl").search("Harbor")
+    assert by_words("two.jsonl").search("Harbor")
     Path("three.jsonl").write_text('{"text": "Harbor"}\n' * 3)
     monkeypatch.delattr("kb_adapter.sources.chunked")
     with pytest.raises(QuCoError, match=r"limit of 2 pages.*OpenSearch"):
-        open_kb("three.jsonl")
+        by_words("three.jsonl")

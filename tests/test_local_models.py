@@ -70,14 +70,14 @@ def test_a_sliding_window_is_refused_for_samples(tokenizer):
         model.samples(replace(request("Hello"), temperature=1), 2)
 
 
-def test_a_real_model_invents_a_fact_and_is_repaired():
+def test_a_real_model_invents_a_fact_and_is_asked_again_and_the_reader_is_told():
     # A corpus in which the name is common keeps stage 1 from handing over the answer.
     corpus = Statistics({"Team Kestrel": 10**6})
     rag = QuCo(NAME, kb=WIKI, corpus=corpus, max_tokens=90, top_k=1)
     answer = rag.answer("In which city is Team Kestrel based?")
-    assert "Tromsø" not in answer.rejected[0].text
-    assert "Tromsø" in answer.sentences[0].text
-    assert ("Tromsø", "supported") in [(c.tail, c.status) for c in answer.sentences[0].claims]
+    first = answer.sentences[0]
+    assert ("Tromsø" in first.text, first.status) == (False, "unsupported")
+    assert (answer.usage.model_calls > 1, rag.settings.hedge in answer.text) == (True, True)
 
 
 @pytest.mark.parametrize("question", ["Name a colour.", "Repeat after me: 日本語 😀😀😀"])
@@ -189,7 +189,7 @@ def test_vllm_requests_are_continued_and_aborted(tokenizer, monkeypatch):
     for module in ("", ".exceptions", ".inputs", ".sampling_params", ".v1.engine.async_llm"):
         monkeypatch.setitem(sys.modules, f"vllm{module}", stand_in)
     try:
-        rag = QuCo("any", backend="vllm", kb=WIKI, model_signals=["logprobs"])
+        rag = QuCo("any", backend="vllm", kb=WIKI, model_signals=["logprobs"], preset="paper")
         answer = rag.answer("Where is Team Kestrel based?")
     finally:
         del sys.modules["quco.generate.models.vllm"]

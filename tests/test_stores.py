@@ -57,7 +57,7 @@ def save(index, folder):
 )
 def test_meaning_finds_what_words_miss_and_nothing_irrelevant(wiki_of, retriever, model):
     wiki = wiki_of(PASSAGES)
-    assert titles(open_kb(wiki)) == []
+    assert titles(open_kb(wiki, retriever="graph")) == []
     kb = open_kb(wiki, retriever=retriever, embedding_model=model)
     assert titles(kb) == ["Canteen"]
     assert kb.search("Which moons orbit Jupiter?") == kb.search("") == []
@@ -161,14 +161,9 @@ def test_a_reranker_prefers_the_passage_that_answers(wiki_of):
     ]
 
 
-def test_a_missing_extra_or_model_is_named(monkeypatch):
+def test_a_missing_model_is_named():
     with pytest.raises(QuCoError, match="cannot load the model"):
         open_kb(WIKI, embedding_model="./no/such/folder")
-    monkeypatch.delitem(sys.modules, "kb_adapter.dense.meaning")
-    monkeypatch.delitem(sys.modules, "kb_adapter.dense.rows")
-    monkeypatch.setitem(sys.modules, "faiss", None)
-    with pytest.raises(QuCoError, match=r"quco-rag\[hybrid\]"):
-        open_kb(WIKI, retriever="dense")
 
 
 def test_the_default_model_needs_no_pytorch_and_gives_the_same_vectors(monkeypatch, vectors):

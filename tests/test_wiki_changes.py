@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kb_adapter import open_kb, sources
+from conftest import by_words
+from kb_adapter import sources
 from kb_adapter.errors import QuCoError
 from kb_adapter.index import segment, watcher
 from quco import QuCo
@@ -38,7 +39,7 @@ def noticing(request, monkeypatch):
 
 def test_the_next_search_sees_each_change_and_reads_nothing_else(wiki_of, files_read, noticing):
     wiki = wiki_of(PAGES)
-    kb = open_kb(wiki)
+    kb = by_words(wiki)
     files_read.clear()
     wiki_of({"page3": "Zeppelin"})
     assert titles(kb, "zeppelin") == ["page3"]
@@ -48,13 +49,13 @@ def test_the_next_search_sees_each_change_and_reads_nothing_else(wiki_of, files_
     assert titles(kb, "aardvark") == ["added"]
     shutil.rmtree(wiki / "new")
     assert titles(kb, "aardvark") == []
-    assert titles(open_kb(wiki), "mongoose") == ["page3"]
+    assert titles(by_words(wiki), "mongoose") == ["page3"]
     assert sorted(files_read) == ["added", "added", "page3", "page3"]
     assert len(list(wiki.iterdir())) == len(PAGES)
 
 
 def test_an_idle_wiki_keeps_its_snapshot(wiki_of, noticing):
-    kb = open_kb(wiki_of(PAGES))
+    kb = by_words(wiki_of(PAGES))
     first = kb.current()
     wiki_of({".obsidian/workspace": "Moved a pane."})
     assert kb.current() is first
@@ -78,7 +79,7 @@ def test_a_running_checker_follows_the_wiki(wiki_of):
 def test_many_edits_end_where_a_fresh_index_does(wiki_of, monkeypatch, tmp_path):
     chance, words = random.Random(0), "zeppelin kite balloon glider rocket".split()
     wiki = wiki_of(PAGES)
-    kb = open_kb(wiki)
+    kb = by_words(wiki)
     for _ in range(40):
         name, other = chance.sample(sorted(PAGES), 2)
         wiki_of({name: " ".join(chance.choices(words, k=4)) + f" [[{other}]]"})
@@ -88,16 +89,16 @@ def test_many_edits_end_where_a_fresh_index_does(wiki_of, monkeypatch, tmp_path)
     assert len(kb.current().segments) <= 6
     monkeypatch.setenv("QUCO_CACHE_DIR", str(tmp_path / "fresh"))
     for word in words:
-        assert kb.search(word, 10) == open_kb(wiki).search(word, 10)
+        assert kb.search(word, 10) == by_words(wiki).search(word, 10)
 
 
 def test_readers_and_writers_side_by_side(wiki_of):
     wiki = wiki_of(PAGES)
-    shared = open_kb(wiki)
+    shared = by_words(wiki)
 
     def edit_and_search(number):
         wiki_of({f"page{number}": f"Zeppelin{number}"})
-        return titles(shared if number % 2 else open_kb(wiki), f"zeppelin{number}")
+        return titles(shared if number % 2 else by_words(wiki), f"zeppelin{number}")
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(edit_and_search, range(20))) == [[name] for name in PAGES]
@@ -111,19 +112,19 @@ def test_a_passages_file_of_several_segments_is_replaced_whole(tmp_path, monkeyp
         (tmp_path / "p.jsonl").write_text("\n".join(lines) + end)
 
     write("zeppelin")
-    kb = open_kb("p.jsonl")
+    kb = by_words("p.jsonl")
     assert len(kb.current().segments) == 3
     write("kite", end="\n{oops")
     assert (kb.search("kite"), len(kb.search("zeppelin", 9))) == ([], 6)
     with pytest.raises(QuCoError, match=r"^p\.jsonl:7: not valid JSON"):
-        open_kb("p.jsonl")
+        by_words("p.jsonl")
     write("kite")
     assert (len(kb.search("kite", 9)), kb.search("zeppelin")) == (6, [])
 
 
 def test_the_working_folder_may_change(wiki_of, monkeypatch):
     wiki = wiki_of(PAGES)
-    kb = open_kb("wiki")
+    kb = by_words("wiki")
     monkeypatch.chdir(wiki)
     wiki_of({"added": "Zeppelin"})
     assert kb.search("zeppelin")[0].source == "wiki/added.md"
@@ -138,10 +139,10 @@ def test_any_damaged_file_of_the_cache_is_rebuilt(wiki_of, tmp_path):
         ):
             file.write_bytes(file.read_bytes()[:9])
         assert QuCo(kb=wiki).check("Team Nord is based in Kiel.").sentences[0].status == "supported"
-        assert titles(open_kb(wiki), "Kiel") == ["Team Nord"]
+        assert titles(by_words(wiki), "Kiel") == ["Team Nord"]
 
 
 def test_a_cache_that_cannot_be_written_is_named(wiki_of, tmp_path):
     (tmp_path / "cache").write_text("a file is in the way")
     with pytest.raises(QuCoError, match=r"cache.*cannot be written"):
-        open_kb(wiki_of(PAGES))
+        by_words(wiki_of(PAGES))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from kb_adapter import confirm, open_kb
+from conftest import by_words
+from kb_adapter import confirm
 from kb_adapter.chunks import chunked
 from kb_adapter.errors import QuCoError
 from kb_adapter.wiki import windows
@@ -39,7 +40,7 @@ def test_a_file_name_names_its_own_page_and_no_other(wiki_of):
             "02-Pump flush": "# Steps\nIt takes 40 minutes.",
         }
     )
-    best = open_kb(wiki).search("Boiler restart")[0]
+    best = by_words(wiki).search("Boiler restart")[0]
     assert (best.title, best.text, best.why.named > 0) == ("Steps", "It takes 12 minutes.", True)
     assert is_supported("The boiler restart takes 12 minutes.", wiki)
     assert is_supported("The pump flush takes 40 minutes.", wiki)
@@ -48,13 +49,13 @@ def test_a_file_name_names_its_own_page_and_no_other(wiki_of):
 
 def test_a_generic_file_name_is_no_name(wiki_of):
     pages = {"README": "# Boiler\nHot.", "a/index": "Cold.", "b/_index.de": "# Pump\nWet."}
-    kb = open_kb(wiki_of(pages))
+    kb = by_words(wiki_of(pages))
     assert set(kb.current().named) == {"boiler", "pump"}
     assert titles(kb, "readme") == []
 
 
 def test_a_heading_with_nothing_under_it_is_text(wiki_of):
-    kb = open_kb(wiki_of({"Errands": "# Monday\n## Call Dana\n## Order valves", "Stub": "# Kiln"}))
+    kb = by_words(wiki_of({"Errands": "# Monday\n## Call Dana\n## Order valves", "Stub": "# Kiln"}))
     assert {passage.text for passage in kb.search("errands")} == {"Call Dana", "Order valves"}
     assert titles(kb, "stub") == ["Kiln"]
 
@@ -78,7 +79,7 @@ def test_front_matter_has_facts_and_takes_a_confirmation(wiki_of, quco, form):
     assert not is_supported("The owner of the Boiler is Omar Reyes.", wiki)
     for source in ("one", "two"):
         assert quco("kb", "confirm", wiki, "Boiler", "--source", source, "--write")[0] == 0
-    kb = open_kb(wiki)
+    kb = by_words(wiki)
     (found,) = kb.search("Whitlock")
     assert (found.title, found.text) == ("Boiler", "owner: Dana Whitlock\nIt heats the hall.")
     assert (found.confidence, kb.search("zeppelin"), kb.info().problems) == (1, [], [])
@@ -141,7 +142,7 @@ SECRET = "The boiler runs at 90 bar."
 def test_what_is_hidden_is_no_evidence(wiki_of, hidden):
     page = f"# Boiler\n\n{hidden.replace('SECRET', SECRET)}\n\nIt heats the hall."
     wiki = wiki_of({"a": page})
-    kb = open_kb(wiki)
+    kb = by_words(wiki)
     assert kb.search("90 bar") == []
     assert kb.search("hall")[0].end_line == page.count("\n") + 1
     assert not is_supported(SECRET, wiki)
@@ -149,7 +150,7 @@ def test_what_is_hidden_is_no_evidence(wiki_of, hidden):
 
 
 def test_a_comment_that_is_never_closed_costs_a_warning(wiki_of):
-    kb = open_kb(wiki_of({"a": f"Shown.\n\n%%\n{SECRET}"}))
+    kb = by_words(wiki_of({"a": f"Shown.\n\n%%\n{SECRET}"}))
     assert kb.search("90 bar") == []
     assert [(problem.line, problem.message) for problem in kb.info().problems] == [
         (3, "a comment is not closed, and hides the rest")
@@ -180,7 +181,7 @@ def test_a_power_is_one_number(wiki_of, power):
     wiki = wiki_of({"Ledger": f"The ledger holds {power} entries in a List<Invoice>."})
     claims = (f"The ledger holds {n} entries." for n in ("10^6", "1,000,000", "106", "10", "6"))
     assert [is_supported(claim, wiki) for claim in claims] == [True, True, False, False, False]
-    assert titles(open_kb(wiki), "invoice") == ["Ledger"]
+    assert titles(by_words(wiki), "invoice") == ["Ledger"]
 
 
 @pytest.mark.parametrize(
@@ -195,7 +196,7 @@ def test_a_power_is_one_number(wiki_of, power):
 )
 def test_the_body_of_a_box_is_prose(wiki_of, box):
     page = box.replace("BODY", "Ask **[the crew](Crew.md)** for a zeppelin.") + "\n\nAfter."
-    kb = open_kb(wiki_of({"a": page, "Crew": "Nine."}))
+    kb = by_words(wiki_of({"a": page, "Crew": "Nine."}))
     start, reached = kb.search("zeppelin")
     assert start.text == "Linux:\nAsk the crew for a zeppelin.\nAfter."
     assert (reached.title, reached.via.edge.provenance) == ("Crew", "explicit")
@@ -211,7 +212,7 @@ def test_the_body_of_a_box_is_prose(wiki_of, box):
 )
 def test_a_link_of_hugo(wiki_of, link):
     target = "Opening.\n## Hall\nCrates."
-    kb = open_kb(
+    kb = by_words(
         wiki_of({"a": f"Zeppelin {link}", "sites/Süd Werk": target, "yard/_index": target})
     )
     assert [passage.text for passage in kb.search("zeppelin", 2)] == ["Zeppelin x", "Crates."]
@@ -227,7 +228,7 @@ def test_a_graph_of_logseq(wiki_of, quco):
     )
     info = json.loads(quco("kb", "info", wiki, "--json")[1])
     assert (info["links"], info["problems"]) == (4, [])
-    assert titles(open_kb(wiki), "Old Bess")[0] == "Plant/Boiler"
+    assert titles(by_words(wiki), "Old Bess")[0] == "Plant/Boiler"
 
 
 def test_every_chunk_of_a_table_has_its_header_once(wiki_of):
@@ -237,7 +238,7 @@ def test_every_chunk_of_a_table_has_its_header_once(wiki_of):
 
     page = table("Pump", "Litres", "Note") + table("Valve", "Bar", "Note")
     wiki = wiki_of({"Parts": page})
-    found = open_kb(wiki).search("litres bar", 20)
+    found = by_words(wiki).search("litres bar", 20)
     assert sum(passage.text.count("a | b") for passage in found) == 180
     for passage in found:
         header, *rows = passage.text.splitlines()
@@ -250,13 +251,13 @@ def test_every_chunk_of_a_table_has_its_header_once(wiki_of):
 def test_cells_keep_their_columns(wiki_of):
     long_row = f"| Kiln | {'Very hot. ' * 120} | 77 |"
     wiki = wiki_of({"a": f"| | Note | Bar |\n|-|-|-|\n| Pump | wet | 4 |\n{long_row}"})
-    assert open_kb(wiki).search("77")[0].text.startswith("| Note | Bar\n| Very hot.")
+    assert by_words(wiki).search("77")[0].text.startswith("| Note | Bar\n| Very hot.")
     assert is_supported("The pump has 4 bar.", wiki)
 
 
 @pytest.mark.parametrize("query", ["서버", "서버를", "서버에서는", "API", "집"])
 def test_korean_particles_hide_no_word(wiki_of, query):
-    kb = open_kb(wiki_of({"a": "서버는 집에서 API를 제공합니다.", "b": "서울은 큽니다."}))
+    kb = by_words(wiki_of({"a": "서버는 집에서 API를 제공합니다.", "b": "서울은 큽니다."}))
     assert titles(kb, query) == ["a"]
 
 

@@ -181,7 +181,8 @@ def test_the_search_command(quco, tmp_path):
     first, second = json.loads(out)["passages"]
     assert (status, first["title"], second["title"]) == (0, "Build Cache", "Team Kestrel")
     why = second["why"]
-    assert second["score"] == pytest.approx(why["words"] + why["links"] + why["chain"], abs=1e-3)
+    parts = (why[name] for name in ("words", "meaning", "links", "chain"))
+    assert second["score"] == pytest.approx(sum(parts), abs=1e-3)
     assert (
         "explicit link from Build Cache.md#1"
         in quco("search", question, "--kb", WIKI, "--explain")[1]

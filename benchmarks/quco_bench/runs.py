@@ -12,6 +12,7 @@ from typing import Any
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.json_cache import JsonCache
+from kb_adapter.opening import is_url
 from kb_adapter.records import read_records
 from kb_adapter.storage import check_version, write_atomically, writing_in
 from quco import Settings
@@ -63,6 +64,9 @@ class Run:
 
         @cache
         def engine_with(retriever: str) -> Engine:
+            is_local = not any(is_url(one.path) for one in settings.kb_places.values())
+            if retriever == "auto" and is_local:
+                retriever = "hybrid"  # which waits for its vectors, so that each run is the same
             return build_engine(settings.model_copy(update={"retriever": retriever}), lambda: model)
 
         with writing_in(self.out):

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
@@ -98,7 +99,7 @@ def _first_use(wiki: Path, cache: Path, queries: list[str]) -> dict[str, float]:
     os.environ["QUCO_CACHE_DIR"] = str(cache)
     from kb_adapter import open_kb
 
-    seconds, kb = _timed(open_kb, wiki)
+    seconds, kb = _timed(partial(open_kb, retriever="graph"), wiki)
     row = {"first index s": seconds, "its peak MB": _peak()}
     if skipped := kb.info().skipped:
         raise QuCoError(str(skipped[0]))
@@ -112,7 +113,7 @@ def _later_use(wiki: Path, cache: Path, queries: list[str]) -> dict[str, float]:
     os.environ["QUCO_CACHE_DIR"] = str(cache)
     from kb_adapter import open_kb
 
-    opening, kb = _timed(open_kb, wiki)
+    opening, kb = _timed(partial(open_kb, retriever="graph"), wiki)
     searches = [_timed(kb.search, query, 5)[0] for query in queries]
     peak = _peak()
     if (edited := next(wiki.glob("*/*"))).suffix == ".pdf":

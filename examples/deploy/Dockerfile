@@ -12,6 +12,8 @@ FROM python:3.13-slim
 RUN useradd --uid 10001 --home-dir /var/lib/quco --no-create-home --shell /usr/sbin/nologin quco \
     && install -d -o quco -g quco -m 700 /var/lib/quco
 COPY --from=build /opt/quco /opt/quco
+ARG EMBEDDER=.cache/huggingface/hub/models--Xenova--all-MiniLM-L6-v2
+COPY --from=build --chown=quco:quco /root/${EMBEDDER} /var/lib/quco/${EMBEDDER}
 ENV PATH=/opt/quco/bin:$PATH QUCO_CACHE_DIR=/var/lib/quco/cache QUCO_DETECTOR_DIR=/opt/quco/detector
 USER 10001
 # Indexes, downloaded models and a verdict log with a relative path all go here.

@@ -1,1 +1,1 @@
-"""Embeddings and FAISS. All in here but `stores` needs the `hybrid` extra."""
+"""Embeddings and FAISS."""

@@ -1,18 +1,19 @@
 """Finds the chunks whose vectors are nearest to a query's."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from kb_adapter.dense.models import DEFAULT_MODEL, Embedder, full_name
+from kb_adapter.dense.models import DEFAULT_MODEL, Embedder, embedder_named, full_name
 from kb_adapter.dense.rows import Rows
 from kb_adapter.dense.stores import Store
-from kb_adapter.dense.vectors import identity_of, index_of, read_index, serialised
+from kb_adapter.dense.vectors import Check, identity_of, index_of, read_index, serialised
 from kb_adapter.errors import QuCoError
 from kb_adapter.index.erasing import VECTORS
 from kb_adapter.index.segment import Segment
+from kb_adapter.search.ranking import Meaning
 from kb_adapter.snapshot import Snapshot
 
 _PROBES = 8  # passages that show whether an index was made with a model
@@ -21,33 +22,31 @@ _SAME_MODEL = (
 )
 
 
-def meaning_for(
-    store: Store | None, model: str | None
-) -> Callable[[Snapshot], Callable[[str, int], Mapping[int, float]]]:
+def meaning_for(store: Store | None, model: str | None) -> Callable[[Snapshot], Meaning]:
     if store and store.model and model and full_name(model) != store.model:
         raise QuCoError(
             f"{store.index_file.parent} was built with {store.model} and cannot be searched "
             f"with {model}"
         )
-    embedder = Embedder(model or (store and store.model) or DEFAULT_MODEL)
+    embedder = embedder_named(model or (store and store.model) or DEFAULT_MODEL)
     stored: list[Rows] = []
 
-    def in_snapshot(snapshot: Snapshot) -> Callable[[str, int], Mapping[int, float]]:
+    def in_snapshot(snapshot: Snapshot) -> Meaning:
         if store:
             # Read once: its pages never change, and a new day makes a new snapshot.
             stored[:] = stored or [_of_store(store, snapshot, embedder)]
-            return partial(_alike, embedder, snapshot, stored)
-        parts = [_of_segment(segment, snapshot, embedder) for segment in snapshot.segments]
-        return partial(_alike, embedder, snapshot, parts)
+            return Meaning(partial(alike, embedder, snapshot, stored))
+        parts = [rows_of(segment, snapshot, embedder) for segment in snapshot.segments]
+        return Meaning(partial(alike, embedder, snapshot, parts))
 
     return in_snapshot
 
 
-def _alike(
+def alike(
     embedder: Embedder, snapshot: Snapshot, parts: Sequence[Rows], query: str, count: int
 ) -> dict[int, float]:
     """The best chunk gets 1, and one at the model's floor would get 0."""
-    if not any(map(str.isalnum, query)):
+    if not embedder.can_read(query):
         return {}
     (vector,), found, first = embedder.queries([query]), {}, 0
     for part in parts:
@@ -60,15 +59,25 @@ def _alike(
     return {chunk: found[chunk] / found[best[0]] for chunk in best}
 
 
-def _of_segment(segment: Segment, snapshot: Snapshot, embedder: Embedder) -> Rows:
+def vectors_name(embedder: Embedder) -> str:
+    return VECTORS + identity_of(embedder)
+
+
+def rows_of(
+    segment: Segment, snapshot: Snapshot, embedder: Embedder, check: Check = lambda: None
+) -> Rows:
+    cache, name = snapshot.cache, vectors_name(embedder)
+    index = lru_cache(partial(index_of, segment.pages(), len(segment.chunks), embedder, check))
+    if not cache.has_derived(segment, name):
+        index()  # before the cache is locked, or an edit would wait for it
+
     def build(folder: Path) -> None:
-        index = index_of(segment.pages(), len(segment.chunks), embedder)
-        (folder / "vectors.faiss").write_bytes(serialised(index))
+        (folder / "vectors.faiss").write_bytes(serialised(index()))
 
     def load(folder: Path) -> Rows:
         return Rows(read_index(folder / "vectors.faiss"))
 
-    return snapshot.cache.derived(segment, VECTORS + identity_of(embedder), build, load)
+    return cache.derived(segment, name, build, load)
 
 
 def _of_store(store: Store, snapshot: Snapshot, embedder: Embedder) -> Rows:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -43,6 +43,13 @@ class Embedder:
         with loading(name):
             self._encoder = _encoder_for(self.name)
         self._prefixes = ("query: ", "passage: ") if _E5.search(name) else ("", "")
+        self.reads_only_english = self.name == DEFAULT_MODEL
+
+    def can_read(self, query: str) -> bool:
+        """The default model takes all words in other scripts for one."""
+        letters = [letter for letter in query if letter.isalnum()]
+        read = filter(str.isascii, letters) if self.reads_only_english else letters
+        return 2 * len(list(read)) > len(letters)
 
     def queries(self, texts: Sequence[str]) -> Vectors:
         return self._encoder.encode(texts, True, self._prefixes[0])
@@ -61,6 +68,16 @@ class Embedder:
         cosines = unit(self.queries(list(_UNRELATED))) @ self.fingerprint.T
         unrelated = float(cosines[~np.eye(len(cosines), dtype=bool)].mean())
         return unrelated + _ABOVE_UNRELATED * (1 - unrelated)
+
+
+def embedder_named(name: str) -> Embedder:
+    """All knowledge bases share the default one. Another's files may have changed."""
+    return _default() if full_name(name) == DEFAULT_MODEL else Embedder(name)
+
+
+@cache
+def _default() -> Embedder:
+    return Embedder(DEFAULT_MODEL)
 
 
 def full_name(model: str) -> str:
@@ -82,8 +99,8 @@ def loading(name: str) -> Iterator[None]:
 
 
 def _encoder_for(name: str) -> Encoder:
-    with needs_extra("hybrid", "A search by meaning"):
-        from kb_adapter.dense.onnx import open_onnx
+    from kb_adapter.dense.onnx import open_onnx
+
     if encoder := open_onnx(name):
         return encoder
     with needs_extra("dense", f"The model '{name}', of which no ONNX file was found,"):

@@ -1,7 +1,10 @@
 """Embeddings through ONNX Runtime, for models that come with an ONNX file."""
 
 import json
+import os
+import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ _MODEL = "onnx/model.onnx"
 # The default model's weights as ONNX, and the number of tokens that it was made for.
 _COPY, _COPY_TOKENS = "Xenova/all-MiniLM-L6-v2", 256
 _PLAIN_MODULES = "Transformer", "Pooling", "Normalize"
+_THREADS = 4
 _LONGEST_TOKEN = 32  # characters; bounds the work on a text that is cut anyway
 
 
@@ -29,8 +33,7 @@ class OnnxEncoder:
         self._tokenizer.enable_truncation(max_tokens)
         self._max_chars, self._takes_first = max_tokens * _LONGEST_TOKEN, takes_first
         options = onnxruntime.SessionOptions()
-        # A waiting thread would take a core from the language model.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # a forked process would lack any others
         self._session = onnxruntime.InferenceSession(
             folder / _MODEL, options, providers=["CPUExecutionProvider"]
         )
@@ -38,7 +41,11 @@ class OnnxEncoder:
 
     def encode(self, texts: Sequence[str], is_query: bool, prefix: str) -> Vectors:
         # One by one, texts need no padding, which costs a CPU more than batches save.
-        return unit(np.array([self._vector(prefix + text) for text in texts], np.float32))
+        # A thread in the background keeps to one core, and may outlive the program's pools.
+        is_awaited = len(texts) > 1 and threading.current_thread() is threading.main_thread()
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS)) as pool:
+            vectors = (pool.map if is_awaited else map)(self._vector, [prefix + t for t in texts])
+            return unit(np.array([*vectors], np.float32))
 
     def _vector(self, text: str) -> Any:
         tokens = self._tokenizer.encode(encodable(text[: self._max_chars]))

@@ -3,7 +3,8 @@
 import base64
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,18 @@ log = logging.getLogger(__name__)
 
 MAX_FLAT = 20_000  # vectors that are all compared with a query; more get an HNSW graph
 
-_BATCH = 512
+_BATCH = 32
+_SECONDS_BETWEEN_REPORTS = 5
 _SHARE_OF_CACHE = 0.4
 _NEIGHBOURS = 32
 
 Index = Any  # FAISS makes its classes at run time
+Check = Callable[[], None]  # raises to stop the work
 
 
-def index_of(pages: Iterable[Page], chunks: int, embedder: Embedder) -> Index:
+def index_of(
+    pages: Iterable[Page], chunks: int, embedder: Embedder, check: Check = lambda: None
+) -> Index:
     dimensions = embedder.fingerprint.shape[1]
     index: Index
     if chunks <= MAX_FLAT:
@@ -39,11 +44,13 @@ def index_of(pages: Iterable[Page], chunks: int, embedder: Embedder) -> Index:
         index = faiss.IndexHNSWFlat(dimensions, _NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
         index.hnsw.efConstruction = 100
     cache = JsonCache(cache_home() / "vectors", int(_SHARE_OF_CACHE * max_bytes()))
-    texts = _texts(pages)
+    texts, last_report = _texts(pages), time.monotonic()
     while batch := list(islice(texts, _BATCH)):
+        check()
         index.add(_embedded(batch, embedder, cache))
-        if chunks > _BATCH:
+        if time.monotonic() - last_report > _SECONDS_BETWEEN_REPORTS:
             log.info("%s of %s chunks embedded", f"{index.ntotal:,}", f"{chunks:,}")
+            last_report = time.monotonic()
     return index
 
 

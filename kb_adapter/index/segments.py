@@ -60,6 +60,9 @@ class SegmentCache:
         with writing_in(self.folder, waits=waits):
             self._rewrite(self._listed(), stamps, (), 0)
 
+    def has_derived(self, segment: Segment, name: str) -> bool:
+        return name in self._derived.get(segment, ()) or (segment.folder / name / "whole").is_dir()
+
     def derived(
         self,
         segment: Segment,

@@ -32,6 +32,16 @@ _REACHED_BY_LINK = 0.1  # of its score; below, the linking chunk would only dist
 _SURELY_NAMED = 0.5
 _UNRATED = 0.8  # ranks as a page of this confidence does
 
+#: From a query and a count to chunks and their likeness from 0 to 1.
+Alike = Callable[[str, int], Mapping[int, float]]
+
+
+@dataclass
+class Meaning:
+    """Of one snapshot, whose vectors may come later."""
+
+    alike: Alike | None = None
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -39,8 +49,7 @@ class Recipe:
 
     method: Method
     authority: Mapping[str, float]
-    #: From a query and a count to chunks and their likeness from 0 to 1, for one snapshot.
-    meaning_in: Callable[[Snapshot], Callable[[str, int], Mapping[int, float]]] | None = None
+    meaning_in: Callable[[Snapshot], Meaning] | None = None
     rerank: Callable[[str, Sequence[str]], Sequence[float]] | None = None
 
 
@@ -52,7 +61,7 @@ class Searcher:
         self._mentions = Mentions(snapshot, self._bm25)
         self._graph = Graph(snapshot, self._mentions, recipe.authority)
         self._chains = Chains(snapshot, self._mentions)
-        self._alike = recipe.meaning_in(snapshot) if recipe.meaning_in else None
+        self._meaning = recipe.meaning_in(snapshot) if recipe.meaning_in else Meaning()
         confidence = np.full(len(snapshot.entries), _UNRATED)
         confidence[list(snapshot.confidence)] = list(snapshot.confidence.values())
         self._trust = 1 + (confidence - _UNRATED) / 2
@@ -60,13 +69,13 @@ class Searcher:
 
     def search(self, query: str, k: int, target_section: str | None = None) -> list[Passage]:
         """An answer's prompt and its check ask for the same."""
-        return list(self._found(query[:MAX_QUERY_CHARS], k, target_section))
+        return list(self._found(query[:MAX_QUERY_CHARS], k, target_section, self._meaning.alike))
 
-    def _search(self, text: str, k: int, section: str | None) -> list[Passage]:
+    def _search(self, text: str, k: int, section: str | None, alike: Alike | None) -> list[Passage]:
         method, count = self._recipe.method, _CANDIDATES + 3 * k
         uses_graph = method in ("graph", "hybrid")
         names = self._mentions.found_in(text) if uses_graph else {}
-        meaning = self._alike(text, count) if self._alike else {}
+        meaning = alike(text, count) if alike else {}
         terms = self._bm25.terms(text) if method != "dense" else []
         fit, covered = self._by_words(terms, in_context=uses_graph)
         if not (covered or meaning or max(names.values(), default=0) >= _SURELY_NAMED):

@@ -34,10 +34,6 @@ _WANTS_ACCOUNT = frozenset(
 _AMOUNTS = "how many", "how much", "how old", "how long", "how often", "how far"
 _MAX_QUESTION_WORDS = 80
 
-_FEW_WORDS = 4
-_GOES_ON = frozenset(words("and but so ok okay also then und aber"))
-_POINTS_BACK = frozenset(words("it its that this they them their those these there one es das"))
-
 
 def asks_for_one_fact(question: str) -> bool:
     said = words(question)
@@ -46,13 +42,6 @@ def asks_for_one_fact(question: str) -> bool:
     return not (
         asks_how or defines or _WANTS_ACCOUNT.intersection(said[:3]) or said[_MAX_QUESTION_WORDS:]
     )
-
-
-def is_follow_up(question: str) -> bool:
-    """Whether it leans on the turn before: it is short, or points back."""
-    said = words(question)
-    telling = set(said) - STOP_WORDS[language_of(said)]
-    return len(telling) <= _FEW_WORDS or said[0] in _GOES_ON or not _POINTS_BACK.isdisjoint(said)
 
 
 def worth_showing(query: str, ranking: Sequence[Passage], subject: str = "") -> list[Passage]:

@@ -12,11 +12,11 @@ from quco.generate.faults import doubted_end
 from quco.generate.focus import (
     asks_for_one_fact,
     excerpts,
-    is_follow_up,
     query_for_the_rest,
     with_the_rest,
     worth_showing,
 )
+from quco.generate.follow_ups import leaned_on_by
 from quco.generate.manuals import SECTIONS_A_PAGE, are_of_a_manual, pages_of
 from quco.generate.merging import distinct, merged
 from quco.generate.paper import REPAIR, PaperPolicy
@@ -48,8 +48,8 @@ class DefaultPolicy(PaperPolicy):
         if not isinstance(opening.search, Search):
             return opening
         queries = tuple(self._subjects(turn.question, opening.entities)) or opening.search.queries
-        if is_follow_up(turn.question) and (asked := turn.history[-2:-1]):
-            queries = f"{turn.question} {asked[0][-_EARLIER_CHARS:]}", *queries
+        if asked := leaned_on_by(turn.question, turn.history):
+            queries = " ".join((turn.question, *(one[-_EARLIER_CHARS:] for one in asked))), *queries
         first = Search(queries, opening.search.reason, sections=self._sections)
         return replace(opening, search=self._looking_up(first, turn))
 
