@@ -14,7 +14,7 @@ from quco.results import Report
 from quco.settings import Settings
 from quco.verify.checker import Checker
 from quco.verify.conversation import Conversation
-from quco.verify.features import NEUTRAL, Features, features_of
+from quco.verify.features import NEUTRAL, Features
 from quco.verify.judge import Case, Verdict
 from quco.verify.risk import RiskJudge
 from quco.verify.weights import Tree, Weights
@@ -119,5 +119,5 @@ class _Recorder:
 
     def judge(self, case: Case, verdict: Verdict) -> Verdict:
         if not verdict.is_settled:
-            self.features[case.statement.text] = features_of(case.comparison)
+            self.features[case.statement.text] = case.features
         return verdict

@@ -84,6 +84,11 @@ def test_a_withdrawal_that_invents_something_else_does_not_stand(ask):
     assert ask(ON_LEDGER, INVENTED, rewrite).text == f"{INVENTED} [?]"
 
 
+def test_a_model_that_rewrites_only_the_sentence_does_not_cut_the_answer(ask):
+    rest = f" So good luck!\n\n{PORT}"
+    assert ask(RETRIES, FALSE + rest, TRUE).text == TRUE + rest
+
+
 def overloaded(request):
     request.reply(500, {"error": {"message": "overloaded"}})
 

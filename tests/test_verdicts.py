@@ -323,8 +323,8 @@ LONG = (
 
 
 def test_the_end_of_a_range_is_not_taken_for_its_start():
-    source = "The desk hosts a weekly call each Friday from 1 p.m. - 2:30 p.m."
-    text = "Also, the desk hosts a weekly call every Friday from 1 p.m. - 2:30 p.m. for its users."
+    source = "The application is open from May 9, 2023, at 6:00 am to May 31, 2023, at 11:45 pm."
+    text = "Applications are open until May 31, 2023."
     report = QuCo(judge="none", risk_threshold=1).check(text, documents=[source])
     assert report.sentences[0].status == "unknown"
 

@@ -5,6 +5,7 @@ It never waits for the model. It yields a `Reader` among its events, and a drive
 
 from collections.abc import Generator, Sequence
 
+from quco.codes import Status
 from quco.extract.sentences import Piece
 from quco.generate.declining import has_footing, is_unrelated
 from quco.generate.drafting import Break, Draft
@@ -111,7 +112,11 @@ class Loop:
             return draft
         if rest := mended.rest or self._writer.second_try():
             yield from rest.read_all()
-        return rest if rest and not rest.is_cut else draft
+        if not rest or rest.is_cut:
+            return draft
+        # A model may take it that only one sentence is wanted.
+        is_empty = not (rest.ahead or rest.calls or draft.calls)
+        return draft if is_empty and "supported" in self._statuses_ahead(draft) else rest
 
     def _outlives(self, fault: Fault, mended: Mended, draft: Draft) -> bool:
         """Whether the rest of the draft can do without its faulty sentence."""
@@ -121,7 +126,7 @@ class Loop:
             return False
         if not withdraws(mended.piece, mended.finding):
             return True
-        statuses = {finding.status for _, finding in self._previewed(draft.ahead)}
+        statuses = self._statuses_ahead(draft)
         is_sound = "supported" in statuses or "unsupported" not in statuses
         return is_sound and not is_lead_in(fault.piece)
 
@@ -157,6 +162,9 @@ class Loop:
                 yield self._writer.reject(written, review_of(finding))
         yield self._writer.layout.decline()
         return None
+
+    def _statuses_ahead(self, draft: Draft) -> set[Status]:
+        return {finding.status for _, finding in self._previewed(draft.ahead)}
 
     def _previewed(self, pieces: Sequence[Piece]) -> list[tuple[Piece, Finding]]:
         preview = self._writer.check.previewer()

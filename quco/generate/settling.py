@@ -79,7 +79,7 @@ class Dropping:
         rest = list(staying)
         while self.held:
             one = self.held.pop()
-            under = list(takewhile(_is_under(one.piece, rest), rest))
+            under = [] if one.is_dropped else list(takewhile(_is_under(one.piece, rest), rest))
             if all(other.is_dropped for other in under) and (under or _is_doubted(one)):
                 one = one._replace(is_dropped=True)
             rest.insert(0, one)

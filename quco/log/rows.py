@@ -75,7 +75,8 @@ def _fates(entry: Entry) -> Iterator[tuple[Sentence, Outcome, str | None]]:
         yield sentence, _outcome_of(sentence), None
     if not isinstance(report, Answer):
         return
-    yield from ((sentence, "dropped", None) for sentence in report.dropped)
+    for sentence in report.dropped:  # an orphan goes without any fault of its own
+        yield sentence, "dropped" if sentence.status == "unsupported" else "discarded", None
     repaired: set[int] = set()
     # A place counts as one repair, however many drafts failed there.
     for draft in sorted(report.rejected, key=lambda draft: draft.status != "unsupported"):

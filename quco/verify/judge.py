@@ -9,8 +9,10 @@ from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
 from quco.extract import Context, Triple
 from quco.extract.statements import Statement
+from quco.lazy import lazy
 from quco.results import Claim
 from quco.verify.comparison import Comparison
+from quco.verify.features import Features, features_of
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Case:
     @property
     def evidence(self) -> Evidence:
         return self.comparison.evidence
+
+    @lazy
+    def features(self) -> Features:
+        return features_of(self.comparison)
 
     @property
     def excerpts(self) -> Sequence[Excerpt]:

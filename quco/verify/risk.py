@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from quco.codes import Code
-from quco.verify.features import features_of
 from quco.verify.judge import Case, Verdict
 from quco.verify.weights import Weights
 
@@ -25,7 +24,7 @@ class RiskJudge:
                 if verdict.status == "supported"
                 else Verdict(Code.OTHER_LANGUAGE, detail=detail)
             )
-        risk = self.weights.risk(features_of(case.comparison))
+        risk = self.weights.risk(case.features)
         if verdict.status == "supported" or verdict.code == Code.NEAR:
             risk = min(risk, _WHERE_ALL_MEETS)  # in a page that the search may have missed
         if risk >= case.threshold and verdict.status != "supported":

@@ -9,7 +9,7 @@ from quco.verify.detector.inputs import Unit
 from quco.verify.detector.looking import Reader, reading_of
 from quco.verify.detector.readings import Reading
 from quco.verify.detector.respelling import respelled, spellings_in
-from quco.verify.features import Features, features_of
+from quco.verify.features import Features
 from quco.verify.judge import Case, Verdict
 from quco.verify.weights import Weights, risk_at
 
@@ -80,7 +80,7 @@ def signals_of(case: Case, reading: Reading) -> Features:
     chances = reading.chances
     # The power leaves only a sure contradiction, which a gap in the window seldom causes.
     doubts = {"detector": chances.log_odds, "contradiction": chances.contradicted**4}
-    return features_of(case.comparison) | doubts
+    return case.features | doubts
 
 
 def _is_open(case: Case, unit: Unit, verdict: Verdict) -> bool:
