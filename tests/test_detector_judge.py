@@ -194,3 +194,16 @@ def test_without_the_detector_only_a_copy_is_supported():
     reordered = "To free up space, Heron automatically deletes old snapshots."
     found = [last(text, judge="none").status for text in (COPY, reordered)]
     assert found == ["supported", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("label", "statuses"),
+    [("not_stated", ["unsupported", "unknown"]), ("unrelated", ["unknown", "unknown"])],
+)
+def test_the_detector_may_find_a_first_claim_on_topic_that_has_none_of_the_sources_words(
+    detector, label, statuses
+):
+    detector.answer = sure(label)
+    text = "A paid seat costs twelve dollars monthly. Invoices arrive quarterly by courier."
+    report = QuCo().check(text, "How pricey is a seat?", documents=[PAGE])
+    assert [sentence.status for sentence in report.sentences] == statuses

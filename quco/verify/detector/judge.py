@@ -68,6 +68,8 @@ class DetectorJudge:
         risk = risk_at(reading.chances.log_odds)
         if is_doubted(reading):
             return _objection(case, reading, risk)
+        if verdict.code == Code.UNRELATED and _opens_with_an_invention(case, reading):
+            return self._joined(case, unit, verdict)
         if _supports(reading, self.risk(case, reading)) and risk < case.threshold:
             return _support(case, verdict, reading, risk)
         if reading.chances.no_claim >= _SURE and verdict.status == "unknown":
@@ -99,6 +101,13 @@ def _is_open(case: Case, unit: Unit, verdict: Verdict) -> bool:
 def _is_found_by_its_triples(verdict: Verdict) -> bool:
     """They follow a description from page to page, where the detector often loses its way."""
     return verdict.code == Code.NEAR and {claim.status for claim in verdict.claims} == {"supported"}
+
+
+def _opens_with_an_invention(case: Case, reading: Reading) -> bool:
+    """That has few of the sources' words, like an answer on another subject. Only the first claim
+    may show it, or one slip of the detector would spoil any long answer on another subject."""
+    is_first = bool(case.question) and not case.comparison.novelties
+    return is_first and reading.chances.not_stated + reading.chances.contradicted >= _SURE
 
 
 def _stands_alone(excerpt: Excerpt) -> bool:
