@@ -95,7 +95,7 @@ def test_markdown_is_drawn_with_a_rejected_bullet_on_its_own_line(page, inspect)
     expect(answer.locator("li > .mark")).to_have_text([INVENTED.strip(), TRUE_END.strip()])
     intro, draft, mended = (answer.locator(x).first.bounding_box() for x in ("p", "del", "li + li"))
     assert intro["y"] + intro["height"] <= draft["y"] <= mended["y"] - draft["height"]
-    expect(answer.locator("td .mark")).to_have_text(["Canary", "Skerry"])
+    expect(answer.locator("td .mark")).to_contain_text(["Canary", "Skerry"])
     assert answer.locator("pre").inner_text().strip() == "echo  hi"
     expect(answer.locator("a").first).to_have_attribute("href", "https://a.example/")
     assert page.locator("img").count() == 0

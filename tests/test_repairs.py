@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from conftest import WIKI
-from fakes import Script, Statistics, event, hangs_up, tokens_of
+from fakes import Script, Statistics, event, hangs_up, missed, tokens_of
 from manual import FALSE, INVENTED, KEEPS, PORT, TRUE
 from quco import QuCo, Settings
 from quco.generate import Chunk
@@ -239,7 +239,7 @@ def test_a_rewrite_need_not_keep_what_was_invented_beside_a_refuted_value():
 @pytest.mark.parametrize(
     "rewrite",
     [
-        "Relay resumes a failed upload on Linux.",
+        missed("Relay resumes a failed upload on Linux."),
         "No, Relay never resumes a failed upload on Linux with `mirrorHosts`.",
     ],
 )

@@ -129,7 +129,7 @@ def test_a_source_that_forbids_a_thing_in_its_own_words_is_not_turned_round():
     assert status(source, "The guard blocks uploads of large archives.") == "supported"
 
 
-@pytest.mark.parametrize("origin", [missed("from Germany"), missed("German")])
+@pytest.mark.parametrize("origin", [missed("from Germany"), "German"])
 def test_what_a_source_says_of_a_work_is_not_said_of_its_maker(origin):
     page = "Hotel by the Hour is a 1970 West German crime film directed by Rolf Olsen."
     Path("kb").mkdir()

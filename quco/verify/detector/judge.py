@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from kb_adapter.languages import ENGLISH
 from quco.codes import Code
 from quco.evidence.excerpts import Excerpt
+from quco.extract.wording import all_stems_in
 from quco.verify.detector.inputs import Unit
 from quco.verify.detector.looking import Reader, reading_of
 from quco.verify.detector.readings import Reading
@@ -54,7 +55,7 @@ class DetectorJudge:
             return verdict if is_overruled else _objection(case, reading, risk)
         if verdict.status == "supported":
             return verdict
-        if _supports(reading, risk):
+        if _supports(reading, risk) and not _rests_on_a_heading(case, reading):
             return _support(case, verdict, reading, risk)
         return Verdict(Code.UNCONFIRMED, risk)
 
@@ -70,7 +71,8 @@ class DetectorJudge:
             return _objection(case, reading, risk)
         if verdict.code == Code.UNRELATED and _opens_with_an_invention(case, reading):
             return self._joined(case, unit, verdict)
-        if _supports(reading, self.risk(case, reading)) and risk < case.threshold:
+        is_supported = _supports(reading, self.risk(case, reading)) and risk < case.threshold
+        if is_supported and not _rests_on_a_heading(case, reading):
             return _support(case, verdict, reading, risk)
         if reading.chances.no_claim >= _SURE and verdict.status == "unknown":
             return Verdict(Code.NO_CLAIM)
@@ -123,6 +125,15 @@ def _is_english(case: Case) -> bool:
 
 def _supports(reading: Reading, risk: float) -> bool:
     return any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING)
+
+
+def _rests_on_a_heading(case: Case, reading: Reading) -> bool:
+    """A tool's result is headed by the model's own call, which proves nothing."""
+    if case.statement.is_remark or not reading.excerpt or case.statement.wording.quantities:
+        return False
+    sheet, stems = reading.excerpt.sheet, case.statement.wording.stems
+    is_headed = sheet.is_given and bool(sheet.passage.title or sheet.passage.section)
+    return is_headed and stems.isdisjoint(all_stems_in(sheet.passage.text))
 
 
 def _support(case: Case, verdict: Verdict, reading: Reading, risk: float) -> Verdict:
