@@ -32,7 +32,7 @@ def test_a_pipe_gets_the_answer_alone(ask):
 def test_a_terminal_sees_the_draft_struck_out_and_no_foreign_escapes(ask, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    _, out, story = ask(replies=(INVENTED, f"{TRUE_END} Well [red]\x1b]0;title\x07."))
+    _, out, story = ask(replies=(f"{INVENTED} Well [red]\x1b]0;title\x07.", TRUE_END))
     assert re.search(r"\x1b\[9;31mTeam Kestrel is based in Lisbon", story)
     assert "✓" in out
     assert "[red]]0;title." in out

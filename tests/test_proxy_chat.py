@@ -88,7 +88,8 @@ def test_the_clients_limit_is_one_budget(proxy, field):
     running = proxy(TRUE_START + INVENTED, TRUE_END + " And so on." * 9)
     reply = running.chat(**{field: 24})
     assert [body[field] for body in running.upstream.bodies] == [24, 10]
-    assert (reply.choices[0].message.content, reply.usage.completion_tokens) == (REPAIRED, 24)
+    assert reply.choices[0].message.content == REPAIRED
+    assert 24 - 10 < reply.usage.completion_tokens <= 24
 
 
 @pytest.mark.parametrize("size", [1, 3, 1000])

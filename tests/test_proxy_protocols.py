@@ -36,7 +36,7 @@ def test_a_stop_sequence_is_kept_and_a_document_block_is_evidence(proxy):
         "source": {"type": "text", "media_type": "text/plain", "data": POLICY},
     }
     asked = [{"role": "user", "content": [document, {"type": "text", "text": ASKED}]}]
-    reply = claude(proxy(message(FALSE), message(TRUE, stop=stop))).create(
+    reply = claude(proxy(message(FALSE, stop=stop), message(TRUE))).create(
         **ASK | {"messages": asked}
     )
     assert (reply.content[0].text, reply.stop_reason, reply.stop_sequence) == (TRUE, *stop.values())

@@ -250,8 +250,12 @@ def test_an_invention_is_not_mended_by_making_it_harder_to_check(ask, rewrite):
 
 def test_the_note_on_a_fault_is_never_released(ask):
     echo = "Write that sentence again, so that it says only what the reference material says."
-    answer = ask(RETRIES, FALSE, f"{TRUE} {echo} Bye!")
+    answer = ask(RETRIES, f"{FALSE} So long!", f"{TRUE} {echo} Bye!")
     assert answer.text == f"{TRUE} Bye!"
+
+
+def test_what_a_model_adds_to_its_rewrite_is_left_out_where_the_draft_had_ended(ask):
+    assert ask(RETRIES, FALSE, f"{TRUE} I hope this wording fits the material!").text == TRUE
 
 
 def test_the_setting_declines_unrelated_code_only_at_a_reply_s_start(ask):

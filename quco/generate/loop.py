@@ -106,8 +106,8 @@ class Loop:
 
     def _after(self, fault: Fault, mended: Mended, draft: Draft) -> Round:
         """The draft's rest; or the model's new one, if that is needed and comes whole."""
-        if self._outlives(fault, mended, draft) and (draft.ahead or draft.calls or not mended.rest):
-            if mended.rest:
+        if self._outlives(fault, mended, draft):
+            if mended.rest:  # where a small model goes on about the note
                 mended.rest.close()
             return draft
         if rest := mended.rest or self._writer.second_try():

@@ -42,7 +42,7 @@ class Anthropic:
     def __init__(self, body: Json) -> None:
         self.body = body
         self._reading = ""  # the type of the upstream's current block
-        self._stop: Json = {}  # the upstream's own account of its latest ending
+        self._stops: dict[str, Json] = {}  # by reason, the upstream's own account of an ending
         self._message: Json = {}
         self._blocks: list[Json] = []  # that have gone out
         self._arguments = ""  # of the latest
@@ -87,8 +87,8 @@ class Anthropic:
             case "message_start":
                 yield Part(usage=event["message"].get("usage"))
             case "message_delta":
-                self._stop = event["delta"]
-                reason = self._stop.get("stop_reason")
+                reason = event["delta"].get("stop_reason")
+                self._stops[str(reason)] = event["delta"]
                 yield Part(finish=_FINISHES.get(reason, reason), usage=event.get("usage"))
             case "content_block_start":
                 self._reading = event["content_block"]["type"]
@@ -165,10 +165,7 @@ class Anthropic:
 
     def _ending(self, ending: Ending) -> list[Json]:
         reason = _STOP_REASONS.get(ending.finish, ending.finish)
-        is_the_upstreams = reason == self._stop.get("stop_reason")
-        stop = {"stop_reason": reason, "stop_sequence": None} | (
-            self._stop if is_the_upstreams else {}
-        )
+        stop = {"stop_reason": reason, "stop_sequence": None} | self._stops.get(reason, {})
         closed, usage = self._closed(), dict(ending.usage)
         usage.pop("total_tokens", None)
         last = {"usage": usage, "quco": ending.verdicts}
