@@ -9,6 +9,7 @@ from quco.evidence.excerpts import Excerpt
 from quco.extract.identifiers import stands_in
 from quco.extract.language.remarks import admits_no_answer, plain
 from quco.extract.quantities import Quantity
+from quco.extract.references import overlap
 from quco.extract.rules import FINAL_ANSWER
 from quco.extract.sentences import Piece
 from quco.extract.statements import CELL_END
@@ -130,7 +131,7 @@ class Fault:
             slot.value
             for case, _ in self._failed
             for slot in case.comparison.slots
-            if any(_overlap(words, slot.value.text) for words in self.doubted)
+            if any(overlap(words, slot.value.text) for words in self.doubted)
             or slot.margin > _WRONG_VALUE
             or not (slot.own or case.comparison.is_the_users(slot.value))
         ]
@@ -139,10 +140,6 @@ class Fault:
     def _sound_values(self) -> list[Value]:
         values = () if self._is_beside_the_question else self._values
         return [value for value in values if value not in self._doubted_values]
-
-
-def _overlap(one: str, other: str) -> bool:
-    return contains(one, other) or contains(other, one)
 
 
 def _has(said: str, value: Value) -> bool:

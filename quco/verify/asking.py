@@ -10,7 +10,7 @@ from quco.codes import Code
 from quco.generate.models.model import Model, Request, chunks_of
 from quco.generate.prompt import quoted
 from quco.messages import Message
-from quco.verify.judge import Case, Verdict
+from quco.verify.judge import Case, Verdict, not_stated
 from quco.verify.premises import premise_of
 
 _PREMISE_CHARS = 1500
@@ -50,8 +50,7 @@ class ModelJudge:
             return Verdict(Code.UNCONFIRMED, risk)
         if ruling == "contradicted":
             return Verdict(Code.CONTRADICTED, risk, closest)
-        lacking = case.comparison.lacking
-        return Verdict(Code.NOT_STATED, risk, detail=", ".join(lacking), doubted=lacking)
+        return not_stated(case, risk)
 
     def _ruling(self, premise: str, statement: str) -> str:
         messages: list[Message] = [{"role": "system", "content": _TASK}]

@@ -75,6 +75,12 @@ class Case:
         return self.evidence.excerpts if self.is_on_topic else ()
 
 
+def not_stated(case: Case, risk: float) -> Verdict:
+    """It doubts the words that the closest excerpts lack."""
+    lacking = case.comparison.lacking
+    return Verdict(Code.NOT_STATED, risk, detail=", ".join(lacking), doubted=lacking)
+
+
 class Judge(Protocol):
     def judge(self, case: Case, verdict: Verdict) -> Verdict:
         """The verdict so far, or a better one. If this raises, the statement is `unknown`."""

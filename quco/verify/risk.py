@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from quco.codes import Code
-from quco.verify.judge import Case, Verdict
+from quco.verify.judge import Case, Verdict, not_stated
 from quco.verify.weights import Weights
 
 _MANY_NEW = 0.3
@@ -28,8 +28,7 @@ class RiskJudge:
         if verdict.status == "supported" or verdict.code == Code.NEAR:
             risk = min(risk, _WHERE_ALL_MEETS)  # in a page that the search may have missed
         if risk >= case.threshold and verdict.status != "supported":
-            lacking = case.comparison.lacking
-            return Verdict(Code.NOT_STATED, risk, detail=", ".join(lacking), doubted=lacking)
+            return not_stated(case, risk)
         return replace(verdict, risk=risk)
 
 

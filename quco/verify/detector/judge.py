@@ -55,7 +55,7 @@ class DetectorJudge:
             return verdict if is_overruled else _objection(case, reading, risk)
         if verdict.status == "supported":
             return verdict
-        if _supports(reading, risk) and not _rests_on_a_heading(case, reading):
+        if _supports(case, reading, risk):
             return _support(case, verdict, reading, risk)
         return Verdict(Code.UNCONFIRMED, risk)
 
@@ -71,8 +71,7 @@ class DetectorJudge:
             return _objection(case, reading, risk)
         if verdict.code == Code.UNRELATED and _opens_with_an_invention(case, reading):
             return self._joined(case, unit, verdict)
-        is_supported = _supports(reading, self.risk(case, reading)) and risk < case.threshold
-        if is_supported and not _rests_on_a_heading(case, reading):
+        if _supports(case, reading, self.risk(case, reading)) and risk < case.threshold:
             return _support(case, verdict, reading, risk)
         if reading.chances.no_claim >= _SURE and verdict.status == "unknown":
             return Verdict(Code.NO_CLAIM)
@@ -123,8 +122,9 @@ def _is_english(case: Case) -> bool:
     return tongues | {(said.script, said.language)} == {("LATIN", ENGLISH)}
 
 
-def _supports(reading: Reading, risk: float) -> bool:
-    return any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING)
+def _supports(case: Case, reading: Reading, risk: float) -> bool:
+    is_sure = any(reading.chances.supported > least and risk < most for least, most in _SUPPORTING)
+    return is_sure and not _rests_on_a_heading(case, reading)
 
 
 def _rests_on_a_heading(case: Case, reading: Reading) -> bool:
