@@ -54,6 +54,7 @@ def hub(tiny, monkeypatch):
     asked = []
     monkeypatch.setattr(Base, "file", lambda _, name: asked.append(name) or tiny[0] / name)
     monkeypatch.setenv("QUCO_DETECTOR_DIR", "detector")
+    monkeypatch.setattr("quco.training.network._has_bfloat16", lambda: False)
     return asked
 
 
@@ -84,13 +85,17 @@ def ids_of(length):
     return np.random.default_rng(length).integers(4, 9000, length)
 
 
+@pytest.mark.parametrize(("in_halves", "tolerance"), [(False, 0.002), (True, 0.05)])
 @pytest.mark.parametrize("length", [7, 300])
-def test_an_untrained_adapter_answers_as_transformers_does(tiny, hub, length):
+def test_an_untrained_adapter_answers_as_transformers_does(
+    tiny, hub, monkeypatch, in_halves, tolerance, length
+):
+    monkeypatch.setattr("quco.training.network._has_bfloat16", lambda: in_halves)
     ids, model = torch.tensor(ids_of(length))[None], tiny[1]
     padded = torch.nn.functional.pad(ids, (0, 9))
     order = [model.config.label2id[name] for name in ("entailment", "neutral", "contradiction")]
     ours = Network(untrained(TINY, 2))(padded)[0][0, :3].cpu()
-    assert torch.allclose(ours, model(ids).logits[0, order], atol=0.02)
+    assert torch.allclose(ours, model(ids).logits[0, order], atol=tolerance)
 
 
 @pytest.mark.parametrize(("in_int8", "tolerance"), [(False, 0.005), (True, 0.06)])
@@ -196,7 +201,6 @@ def test_training_learns_and_a_student_learns_from_it(cases, monkeypatch):
 
 def test_a_stopped_training_goes_on_where_it_was(cases, adapter_file, monkeypatch):
     monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("quco.training.network._DROPOUT", 0)
     command = f"train {cases} --start {adapter_file} --batch-tokens 1000 --out".split()
     assert bench([*command, "whole"]) == 0
     loss, steps = fitting._loss, []

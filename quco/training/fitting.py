@@ -112,7 +112,7 @@ def _loss(network: Network, batch: Sequence[Example], teacher: Chances | None) -
     marks = _padded([one.marks for one in batch], UNMARKED, network)
     allowed = sent([[bool(one.label >> bit & 1) for bit in range(len(LABELS))] for one in batch])
     weights, is_marked = sent([one.weight for one in batch]), marks != UNMARKED
-    of_labels, of_marks = network(ids, dropout=True)
+    of_labels, of_marks = network(ids)
     logs = of_labels.log_softmax(-1)
     loss = -logs.masked_fill(~allowed, -1e4).logsumexp(-1)
     if teacher is not None:

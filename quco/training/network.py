@@ -16,7 +16,6 @@ Weights = Mapping[str, Tensor]
 _PROJECTIONS = [f"attention.self.{part}_proj" for part in ("query", "key", "value")]
 _LINEARS = *_PROJECTIONS, "attention.output.dense", "intermediate.dense", "output.dense"
 _BELOW_THE_LAYERS = "embeddings.", "encoder.LayerNorm."
-_DROPOUT = 0.05
 
 
 class Network:
@@ -28,7 +27,11 @@ class Network:
             name: torch.tensor(tensor, dtype=torch.float32, device=device)
             for name, tensor in start.tensors.items()
         }
-        frozen = {name: one.to(device).float() for name, one in _weights_of(start.base).items()}
+        self._in_halves = _has_bfloat16()
+        frozen = {
+            name: one.to(device, torch.bfloat16 if self._is_halved(name, one) else torch.float32)
+            for name, one in _weights_of(start.base).items()
+        }
         kept = (*_BELOW_THE_LAYERS, *_layers_in(frozen)[:kept_layers]) if kept_layers else ()
         self.own = {
             name: one.requires_grad_()
@@ -50,7 +53,7 @@ class Network:
             self._base, {n: one.detach().cpu().numpy() for n, one in self._adapted.items()}
         )
 
-    def __call__(self, ids: Tensor, dropout: bool = False) -> tuple[Tensor, Tensor]:
+    def __call__(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of the labels, and of each token's mark."""
         weights = self._all
         rows = torch.from_numpy(rows_for(ids.shape[1] + 1)).to(self.device, non_blocking=True)
@@ -59,11 +62,15 @@ class Network:
         embedded = weights["embeddings.word_embeddings.weight"][ids]
         states = below = _normed(weights, "embeddings", embedded)
         padding = (ids == 0)[:, None, None, :] * -1e4
-        with torch.autocast(self.device, torch.bfloat16, enabled=self.device == "cuda"):
+        with torch.autocast(self.device, torch.bfloat16, enabled=self._in_halves):
             for layer in self._layers:
-                below, states = states, self._layer(layer, states, ahead, behind, padding, dropout)
+                is_last = layer is self._layers[-1]
+                below, states = states, self._layer(layer, states, ahead, behind, padding, is_last)
         pooled = functional.gelu(_linear(weights, "pooler.dense", states[:, 0]))
         return _linear(weights, "classifier", pooled), _linear(weights, "marks", below)[..., 0]
+
+    def _is_halved(self, name: str, tensor: Tensor) -> bool:
+        return self._in_halves and name.startswith("encoder.layer.") and tensor.ndim == 2
 
 
 def untrained(base: Base, rank: int) -> Adapter:
@@ -86,6 +93,10 @@ def untrained(base: Base, rank: int) -> Adapter:
     return Adapter(base, {name: one.float().numpy() for name, one in tensors.items()})
 
 
+def _has_bfloat16() -> bool:
+    return torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported()
+
+
 def _weights_of(base: Base) -> dict[str, Tensor]:
     stored = load_file(base.file("model.safetensors"))
     return {name.removeprefix("deberta."): one for name, one in stored.items()}
@@ -97,22 +108,23 @@ def _layers_in(weights: Weights) -> list[str]:
 
 
 def _layer(
-    weights: Weights, states: Tensor, ahead: Tensor, behind: Tensor, padding: Tensor, dropout: bool
+    weights: Weights, states: Tensor, ahead: Tensor, behind: Tensor, padding: Tensor, is_last: bool
 ) -> Tensor:
     def by_head(name: str, rows: Tensor) -> Tensor:
         return torch.unflatten(_linear(weights, name, rows), -1, (-1, HEAD_SIZE)).transpose(-2, -3)
 
     def added(name: str, new: Tensor, residual: Tensor) -> Tensor:
-        dense = _linear(weights, f"{name}.dense", new)
-        return _normed(weights, name, residual + functional.dropout(dense, _DROPOUT, dropout))
+        return _normed(weights, name, residual + _linear(weights, f"{name}.dense", new))
 
     query, key, value = (by_head(name, states) for name in _PROJECTIONS)
-    of_queries = query @ (by_head(_PROJECTIONS[1], behind) * SCALE).mT
+    query = query * SCALE
+    of_queries = query @ by_head(_PROJECTIONS[1], behind).mT
     of_keys = key @ (by_head(_PROJECTIONS[0], ahead) * SCALE).mT
-    bias = _skewed(of_queries) + _skewed(of_keys).mT + padding.to(query.dtype)
-    mixed = functional.scaled_dot_product_attention(
-        query, key, value, bias.contiguous(), scale=SCALE
-    )
+    # PyTorch's own attention falls back to float32 on a CPU where the bias needs a gradient.
+    scores = query @ key.mT + _skewed(of_queries) + _skewed(of_keys).mT + padding.to(query.dtype)
+    mixed = scores.softmax(-1) @ value
+    if is_last:  # the classifier reads only the first token
+        mixed, states = mixed[:, :, :1], states[:, :1]
     states = added("attention.output", mixed.transpose(1, 2).flatten(2), states)
     return added("output", functional.gelu(_linear(weights, "intermediate.dense", states)), states)
 

@@ -86,9 +86,9 @@ def _train(arguments: argparse.Namespace) -> int:
     from quco.verify.detector.adapter import Adapter, Base
 
     name, revision, (rank, rate, tokens) = _BASES[arguments.base]
-    schedule = Schedule(
-        rate, arguments.epochs, arguments.seconds or np.inf, arguments.batch_tokens or tokens
-    )
+    batch = arguments.batch_tokens or tokens
+    rate *= (batch / tokens) ** 0.5  # a smaller batch's gradient is noisier
+    schedule = Schedule(rate, arguments.epochs, arguments.seconds or np.inf, batch)
     examples = [example for path in arguments.examples for example in read_examples(path)]
     teacher = arguments.teacher and np.concatenate(
         [taught_by(arguments.teacher, path, schedule.batch_tokens) for path in arguments.examples]
