@@ -24,13 +24,9 @@ from kb_adapter.storage import cache_home
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 3  # raise it when pages, chunks or terms are made differently
+CACHE_FORMAT = 4  # raise it when pages, chunks or terms are made differently
 
 _SECONDS_BETWEEN_NOTES = 60  # of its use, which decide what the cache evicts
-
-
-class _Unreadable(QuCoError):
-    """The fault is the file's, so reading it again is of no use until it changes."""
 
 
 class KnowledgeBase:
@@ -51,6 +47,8 @@ class KnowledgeBase:
         except Outage as error:  # of a folder whose files were all skipped, say why
             causes = [*sorted(self._told), *source.unread()[0]][:3]
             raise Outage("; ".join(map(str, (error, *causes)))) from error
+        source.skips_bad_records = True  # or what the same edit has deleted would still be served
+        self.place = source.path, source.working_folder
 
     def search(self, query: str, k: int = 3, *, target_section: str | None = None) -> list[Passage]:
         """At most `k` passages, best first; with `target_section`, only from under that heading."""
@@ -63,17 +61,30 @@ class KnowledgeBase:
         """For QuCo's own use. It is the same object until a file or the day changes."""
         return self.searcher().snapshot
 
-    def searcher(self) -> Searcher:
-        """For QuCo's own use: that of the current snapshot. Without any text, it is an `Outage`."""
+    def unindexed_bytes(self) -> int:
+        """For QuCo's own use: the size of the files that have changed since the last snapshot."""
         with self._lock:
-            if (stamps := self._source.scan()) is not None and stamps != self._scanned:
-                self._scanned = stamps
-            if not self._scanned:  # as where a mount is lost, so the index waits for its return
-                raise self._empty("Markdown, text or document files")
-            day, searcher = self._as_of or date.today(), self._searcher
-            if not searcher or self._indexed is not self._scanned or searcher.snapshot.day != day:
-                searcher = self._searcher = self._renewed(day)
-                self._indexed = self._scanned
+            self._scan()
+            changed = (
+                ()
+                if self._indexed is self._scanned
+                else self._scanned.items() - self._served[1].items()
+            )
+            return sum(int(stamp.split()[0]) for _, stamp in changed)
+
+    def searcher(self, reads: bool = True) -> Searcher:
+        """For QuCo's own use: that of the current snapshot. Without any text, it is an `Outage`.
+
+        Unless it `reads`, files stay as they were in the last one, but for those that are gone.
+        """
+        with self._lock:
+            self._scan()
+            day, served = self._as_of or date.today(), self._served
+            read = self._catch_up() if reads else []
+            self._drop_deleted()
+            searcher = self._searcher
+            if not searcher or self._served is not served or searcher.snapshot.day != day:
+                searcher = self._searcher = self._renewed(day, read)
             if time.monotonic() >= self._next_note:
                 self._next_note = time.monotonic() + _SECONDS_BETWEEN_NOTES
                 note_use(self._cache.folder)
@@ -81,19 +92,30 @@ class KnowledgeBase:
                 raise self._empty("text")
             return searcher
 
-    def _renewed(self, day: date) -> Searcher:
-        read: list[str] = []
-        if self._indexed is not self._scanned:
-            self._label()
-            try:
-                segments, read = self._cache.in_step_with(self._scanned, self._read)
-                self._served = segments, self._scanned
-            except _Unreadable as error:
-                if not self._searcher:
-                    raise QuCoError(str(error)) from error
-                log.warning("%s; its last good state is served until it changes", error)
-                if self._searcher.snapshot.day == day:
-                    return self._searcher
+    def _scan(self) -> None:
+        if (stamps := self._source.scan()) is not None and stamps != self._scanned:
+            self._scanned = stamps
+        if not self._scanned:  # as where a mount is lost, so the index waits for its return
+            raise self._empty("Markdown, text or document files")
+
+    def _catch_up(self) -> list[str]:
+        """Gives the files that had to be read."""
+        if self._indexed is self._scanned:
+            return []
+        self._label()
+        segments, read = self._cache.in_step_with(self._scanned, self._read)
+        self._served, self._indexed = (segments, self._scanned), self._scanned
+        return read
+
+    def _drop_deleted(self) -> None:
+        segments, stamps = self._served
+        if stamps is not self._scanned and not stamps.keys() <= self._scanned.keys():
+            self._served = (
+                segments,
+                {file: stamps[file] for file in stamps if file in self._scanned},
+            )
+
+    def _renewed(self, day: date, read: list[str]) -> Searcher:
         snapshot = Snapshot(self._cache, *self._served, day)
         # A running program tells each fault once. Links are looked up only as a page is read.
         problems = {*self._source.problems, *snapshot.problems}
@@ -104,10 +126,7 @@ class KnowledgeBase:
         return Searcher(snapshot, self._recipe)
 
     def _read(self, file: str) -> Iterator[Reading]:
-        try:
-            yield from self._source.read(file, self._scanned[file])
-        except QuCoError as error:
-            raise _Unreadable(str(error)) from error
+        return self._source.read(file, self._scanned[file])
 
     def _label(self) -> None:
         """The first index in this format replaces those in earlier ones, with their old text."""

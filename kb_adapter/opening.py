@@ -70,6 +70,7 @@ def open_local(
     embedding_model: str | None = None,
     reranker: str | None = None,
     authority: Mapping[str, float] | None = None,
+    skips_bad_records: bool = False,
 ) -> KnowledgeBase:
     if is_url(path):
         raise QuCoError("this needs a knowledge base on disk, not a URL")
@@ -83,6 +84,7 @@ def open_local(
         source = SingleFile(store.pages_file, store.pages_in)
     else:
         source = Wiki(place) if place.is_dir() else SingleFile(place)
+    source.skips_bad_records = skips_bad_records
     meaning = rerank = None
     if retriever == "auto" and not store:
         meaning = _in_background(embedding_model)

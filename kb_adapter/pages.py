@@ -1,12 +1,15 @@
 """A page, its sections and its links. A built store holds these as they are."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
 HEADING_SEPARATOR = " > "
 
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+_MARKS = {"draft": _YES, "private": _YES, "published": _NO}
 _PLACE = re.compile(rf"\A(?:(?:Page|Slide) \d+|Sheet ?\d+)(?:{HEADING_SEPARATOR}|\Z)")
 
 
@@ -58,3 +61,11 @@ class Page:
             for heading, sections in groupby(self.sections, lambda section: section.heading):
                 parts += without_place(heading), "".join(section.text for section in sections)
         return [part for part in parts if part] or [""]
+
+
+#: Stands for a page that is marked as not for readers, and has nothing of it.
+UNPUBLISHED = Page("", "", ())
+
+
+def is_unpublished(fields: Mapping[str, Any]) -> bool:
+    return any(str(fields.get(name)).strip().lower() in marks for name, marks in _MARKS.items())

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from kb_adapter.errors import QuCoError
 from kb_adapter.words import encodable
 
 log = logging.getLogger(__name__)
+
+BAD_RECORD = "left out: "
 
 _MAX_LOGGED = 10
 
@@ -25,6 +28,16 @@ class Problem:
 
 
 _collected: ContextVar[list[Problem] | None] = ContextVar("problems", default=None)
+_skips = ContextVar("skips", default=False)
+
+
+class BadRecord(QuCoError):
+    def __init__(self, path: object, line: int, problem: str) -> None:
+        super().__init__(path, line, problem)
+        self.path, self.line, self.problem = path, line, problem
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.problem}"
 
 
 def warn(source: object, line: int, message: str) -> None:
@@ -43,6 +56,22 @@ def collecting() -> Iterator[list[Problem]]:
         yield found
     finally:
         _collected.reset(token)
+
+
+@contextmanager
+def skipping_bad_records(skips: bool) -> Iterator[None]:
+    token = _skips.set(skips)
+    try:
+        yield
+    finally:
+        _skips.reset(token)
+
+
+def refuse(error: BadRecord) -> None:
+    """Raises it, unless bad records are being skipped."""
+    if not _skips.get():
+        raise error
+    warn(error.path, error.line, f"{BAD_RECORD}{error.problem}")
 
 
 def log_some(problems: Sequence[Problem]) -> None:

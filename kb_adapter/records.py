@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple
 
 from kb_adapter.errors import QuCoError, needs_extra
 from kb_adapter.files import Meter, kind_of, open_bytes, open_text
+from kb_adapter.problems import BadRecord, refuse
 
 MAX_RECORD_CHARS = 64_000_000
 TABLE_KINDS = {".tsv", ".csv"}
@@ -40,8 +41,8 @@ class Record:
     line: int
     fields: Mapping[str, Any]
 
-    def error(self, problem: str) -> QuCoError:
-        return QuCoError(f"{self.path}:{self.line}: {problem}")
+    def error(self, problem: str) -> BadRecord:
+        return BadRecord(self.path, self.line, problem)
 
     def text(self, *names: str, default: str | None = None) -> str:
         """The first of the named fields that is set, as text. Without a default, one must be."""
@@ -73,9 +74,10 @@ def read_records(path: Path, meter: Meter | None = None) -> Iterator[Record]:
             yield from records_of(header, rows, path)
         return
     for line, value in _values(path, meter):
-        if not isinstance(value, dict):
-            raise QuCoError(f"{path}:{line}: expected an object, found {type(value).__name__}")
-        yield Record(path, line, {name.strip().lower(): value[name] for name in value})
+        if isinstance(value, dict):
+            yield Record(path, line, {name.strip().lower(): value[name] for name in value})
+        else:
+            refuse(BadRecord(path, line, f"expected an object, found {type(value).__name__}"))
 
 
 def _values(path: Path, meter: Meter | None) -> Iterator[tuple[int, Any]]:
@@ -143,8 +145,11 @@ def _json_values(file: IO[str], path: Path) -> Iterator[tuple[int, Any]]:
                 continue
             if rest or in_array:
                 problem = error.msg.removesuffix(" at") if rest else "the array is not closed"
-                raise QuCoError(f"{path}:{line}: not valid JSON: {problem}") from None
-            return
+                refuse(BadRecord(path, line, f"not valid JSON: {problem}"))
+            # In an array, nothing tells where the next record starts.
+            if in_array or (position := buffer.find("\n", position)) < 0:
+                return
+            continue
         yield line, value
         line += buffer.count("\n", position, end)
         position = end
@@ -199,8 +204,9 @@ def _under(header: Row, rows: Iterable[Row], path: Path) -> Iterator[Row]:
     for row in rows:
         if "".join(row.cells[len(header.cells) :]).strip():
             problem = f"{len(row.cells)} cells under a header of {len(header.cells)}"
-            raise QuCoError(f"{path}:{row.line}: not a valid row: {problem}")
-        yield row
+            refuse(BadRecord(path, row.line, f"not a valid row: {problem}"))
+        else:
+            yield row
 
 
 def _split(lines: Iterator[str], delimiter: str, path: Path, first: int) -> Iterator[Row]:

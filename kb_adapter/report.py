@@ -33,6 +33,7 @@ class Info:
     problems: list[Problem]
     skipped: list[Problem] = field(default_factory=list)  # files; each is among the problems too
     attachments: int = 0  # images, sound and the like, which are not listed
+    unpublished: int = 0  # pages that are marked so, and left out
 
 
 def info_of(snapshot: Snapshot, origin: Source) -> Info:
@@ -69,6 +70,7 @@ def info_of(snapshot: Snapshot, origin: Source) -> Info:
         problems=problems,
         skipped=[one for one in problems if not one.line and one.source not in read],
         attachments=attachments,
+        unpublished=snapshot.unpublished,
     )
 
 

@@ -16,6 +16,7 @@ from kb_adapter.index.segments import SegmentCache, Stamps
 from kb_adapter.index.targets import Targets
 from kb_adapter.pages import Link, Page, Section
 from kb_adapter.passages import Passage
+from kb_adapter.problems import BAD_RECORD, Problem
 from kb_adapter.ratings import band_of
 from kb_adapter.words import phrase_key
 
@@ -35,6 +36,7 @@ class Snapshot:
         ]
         self.problems = [problem for _, entry in current for problem in entry.problems]
         self.live = {page: entry for page, entry in current if entry.source}
+        self.unpublished = sum(bool(entry.path) for _, entry in current) - len(self.live)
         self.has_text = any(entry.chunks for entry in self.live.values())
         self.first_pages = [0, *accumulate(len(segment.entries) for segment in segments)]
         self.first_chunks = [0, *accumulate(len(segment.chunks) for segment in segments)]
@@ -53,6 +55,10 @@ class Snapshot:
         self.is_used = self.bands[self.page_of] > 0  # of each chunk
         # What matches a superseded page counts for its successor.
         self.is_searched = self.is_used | np.isin(self.page_of, list(self.successors))
+
+    @property
+    def bad_records(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.message.startswith(BAD_RECORD)]
 
     @cached_property
     def targets(self) -> Targets:

@@ -14,7 +14,7 @@ from kb_adapter.files import kind_of
 from kb_adapter.index.segment import Reading
 from kb_adapter.index.watcher import Watcher
 from kb_adapter.pages import Page
-from kb_adapter.problems import Problem, collecting, warn
+from kb_adapter.problems import BAD_RECORD, Problem, collecting, skipping_bad_records, warn
 from kb_adapter.readers import MAX_PAGE_CHARS, READERS, files_under, read_pages
 from kb_adapter.readers.csv import MAX_PAGE_ROWS
 from kb_adapter.readers.exports import generated
@@ -37,7 +37,9 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path, self.absolute = path, path.absolute()
+        self.working_folder = Path(path.anchor) if path.is_absolute() else Path.cwd()
         self.problems: list[Problem] = []  # of the latest scan
+        self.skips_bad_records = False
 
     def scan(self) -> dict[str, str] | None:
         """A stamp for each file, which any change alters. None if nothing can have changed."""
@@ -106,15 +108,16 @@ class Wiki(Source):
         _let_settle(stamp)
         with collecting() as problems:
             try:
-                source = encodable(str(self.path / file))
-                page = replace(chunked(_only_page(path)), source=source, path=Path(file).as_posix())
+                page = chunked(_only_page(path))
+                source = page.source and encodable(str(self.path / file))
+                page = replace(page, source=source, path=Path(file).as_posix())
             except QuCoError as error:
                 warn(path, 0, f"skipped: {_cause(error, path)}")
         yield Reading(file, stamp, page, self._relabelled(problems))
 
 
 class SingleFile(Source):
-    """A bad record refuses the whole file: a program wrote it, and should be mended."""
+    """At first a bad record refuses the whole file: a program wrote it, and should be mended."""
 
     def __init__(
         self, path: Path, pages_in: Callable[[Path], Iterator[Page]] | None = None
@@ -140,12 +143,16 @@ class SingleFile(Source):
             _check_count(_records_in(path), self.path)
         pages = self._pages_in(path) if self._pages_in else map(chunked, read_pages(path))
         for number in range(1, MAX_PAGES + 2):
-            with collecting() as problems:
+            with collecting() as problems, skipping_bad_records(self.skips_bad_records):
                 try:
                     page = next(pages, None)
                 except QuCoError as error:
-                    raise QuCoError(self._shown(str(error))) from error
+                    if not self.skips_bad_records:
+                        raise QuCoError(self._shown(str(error))) from error
+                    page = None
+                    warn(path, 0, f"{BAD_RECORD}all after this: {_cause(error, path)}")
             if page is None:
+                yield from [Reading(file, stamp, None, self._relabelled(problems))] * bool(problems)
                 return
             _check_count(number, self.path)
             page = replace(page, source=self._shown(page.source), path=page.path or str(number))
@@ -156,7 +163,7 @@ def _only_page(path: Path) -> Page:
     is_table = kind_of(path) in TABLE_KINDS
     if is_table and holds_passages(path):
         raise QuCoError(_why_unread(path))
-    first, *more = [*islice(read_pages(path), 2)] or [Page(path.stem, "", ())]
+    first, *more = [*islice(read_pages(path), 2)] or [Page(path.stem, str(path), ())]
     if more:
         limit = f"longer than the limit of {MAX_PAGE_CHARS:,} characters"
         raise QuCoError(f"{limit} or {MAX_PAGE_ROWS:,} rows; {_AS_ITS_OWN}" if is_table else limit)

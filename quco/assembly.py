@@ -12,8 +12,10 @@ from kb_adapter.errors import needs_extra
 from kb_adapter.several import Member, Several
 from quco.checkers import Extractors
 from quco.confidence.rating import Rater
-from quco.engine import Engine, LastJudges
+from quco.discretion import Discretion
+from quco.engine import Engine, LastJudges, Shared
 from quco.extract import Extractor, RuleExtractor
+from quco.following import Followed
 from quco.generate import Model, Policy
 from quco.generate.models import open_model
 from quco.infinigram import Corpus, open_corpus
@@ -48,24 +50,29 @@ def build_engine(
     extractor: str | Extractor | None = None,
     judge: str | Judge | None = None,
     policy: Policy | None = None,
+    is_served: bool = False,
 ) -> Engine:
-    members = _members(settings, kb)
-    if not isinstance(corpus, Corpus):
-        corpus = _corpus(settings) if settings.corpus else None
+    """The callers of one that `is_served` learn no path of ours, and wait for no large index."""
+    kbs = [Followed(member, is_served) for member in _members(settings, kb)]
+    corpora = {"": corpus} if isinstance(corpus, Corpus) else _corpora(settings)
     judges = _judges(settings, answering_model, None if isinstance(judge, str) else judge)
     if extractor is None or isinstance(extractor, str):
         extractors = _extractors(settings, answering_model)
     else:
         extractors = lambda known: extractor  # noqa: E731
-    engine = Engine(members, corpus, extractors, Records(settings), policy, judges)
+    discretion = Discretion(settings) if is_served else None
+    engine = Engine(kbs, corpora, Shared(extractors, Records(settings), policy, judges, discretion))
     Rater.of(settings)
     engine.checker(settings)  # builds the indexes, and finds a mistake before the first question
     return engine
 
 
-def _corpus(settings: Settings) -> Corpus:
+def _corpora(settings: Settings) -> dict[str, Corpus]:
     timeout, documents = settings.corpus_timeout, settings.hosted_documents
-    return open_corpus(*settings.corpus, timeout=timeout, hosted_documents=documents)
+    return {
+        name: open_corpus(*places, timeout=timeout, hosted_documents=documents)
+        for name, places in settings.corpus_places.items()
+    }
 
 
 def _members(settings: Settings, kb: Any) -> list[Member]:

@@ -47,6 +47,7 @@ class Code(StrEnum):
     INEXACT = "inexact", "unknown", "the corpus gave no exact count"
     OUTAGE = "outage", "unknown", "{}"
     FAILED = "failed", "unknown", "{}"
+    SKIPPED = "skipped", "unknown", "it was not checked: {}"
 
     NO_CLAIM = "no_claim", "unchecked", "it states no checkable fact"
 
@@ -74,7 +75,7 @@ SILENCES = frozenset(
         Code.UNRELATED,
     }
 )
-#: The sources could not be asked.
-FAILURES = frozenset({Code.OUTAGE, Code.FAILED})
+#: The sources were not asked, or could not be.
+FAILURES = frozenset({Code.OUTAGE, Code.FAILED, Code.SKIPPED})
 #: It is flagged because its risk reached the threshold.
 BY_RISK = frozenset({Code.NOT_STATED, Code.CONTRADICTED})

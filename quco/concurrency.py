@@ -4,10 +4,11 @@ import asyncio
 import os
 import sys
 import threading
+import time
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
@@ -17,6 +18,10 @@ U = TypeVar("U")
 _AT_ONCE = 16
 _TURN_SECONDS, _LOOPS_REMEMBERED = 0.015, 64
 _LOOP_THREAD = "quco-async"
+
+#: The seconds for which the work in hand has waited for the pool. None outside a server.
+waited: ContextVar[float | None] = ContextVar("waited", default=None)
+_unfinished: set[object] = set()
 
 
 class Cancelled(Exception):
@@ -85,15 +90,30 @@ async def on_pool(work: Callable[[], T], threads: int) -> T:
     Threads that compute all at once would starve the event loop of the interpreter. So work starts
     in turns, and gives up its turn when it ends or seems to be waiting for something.
     """
-    loop = asyncio.get_running_loop()
-    async with _turns_of(loop):
-        future = loop.run_in_executor(_pool(threads), copy_context().run, work)
-        try:
-            await asyncio.wait([future], timeout=_TURN_SECONDS)
-        except asyncio.CancelledError:
-            future.cancel()
-            raise
-    return await future
+    loop, queued = asyncio.get_running_loop(), time.monotonic()
+
+    def job() -> T:
+        if waited.get() is not None:
+            waited.set(time.monotonic() - queued)
+        return work()
+
+    _unfinished.add(job)
+    try:
+        async with _turns_of(loop):
+            future = loop.run_in_executor(_pool(threads), copy_context().run, job)
+            try:
+                await asyncio.wait([future], timeout=_TURN_SECONDS)
+            except asyncio.CancelledError:
+                future.cancel()
+                raise
+        return await future
+    finally:
+        _unfinished.discard(job)
+
+
+def backlog() -> int:
+    """The work that is on the pool, or waits for it."""
+    return len(_unfinished)
 
 
 async def in_thread(items: Generator[T]) -> AsyncGenerator[T]:

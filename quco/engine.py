@@ -1,28 +1,32 @@
 """All of QuCo but the model: the evidence, and the loop and the check that rest on it."""
 
 import logging
-import threading
-from collections.abc import Callable, Collection, Generator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 from kb_adapter import Passage, Retriever
 from kb_adapter.errors import Outage, QuCoError
 from kb_adapter.plugins import usable_passages
-from kb_adapter.several import Member, as_one
-from quco.checkers import Checkers, Extractors, Part, state_of
+from kb_adapter.several import as_one
+from quco.checkers import Checkers, Extractors
 from quco.concurrency import Cancellation
 from quco.confidence.model_signals import ModelSignals
 from quco.confidence.rating import Rater
-from quco.generate import Finished, Model, Policy
+from quco.discretion import Discretion
+from quco.following import Followed
+from quco.generate import Finished, Model, Policy, Released, Written
 from quco.generate.driving import adriven, driven
 from quco.generate.loop import Loop, Steps
 from quco.generate.monitoring import monitored
 from quco.generate.presets import preset_for
 from quco.generate.writing import Task, Writer
-from quco.infinigram import Corpus
+from quco.infinigram import Corpus, SearchableCorpus
+from quco.infinigram.combined import CombinedCorpus
+from quco.links import Links
 from quco.messages import Message
+from quco.reach import EVERYTHING, Reach, sources_named
 from quco.records import Records
 from quco.results import Answer, Report, Sentence
 from quco.settings import Settings
@@ -38,25 +42,15 @@ _SCOPES_REMEMBERED = 256
 LastJudges = Callable[[Settings], Sequence[Judge]]  # the models, which follow the rules
 
 
-@dataclass(eq=False)
-class _Followed:
-    """A knowledge base, with its latest state."""
+@dataclass(frozen=True)
+class Shared:
+    """What is the same for every caller."""
 
-    member: Member
-    _latest: Part | None = None
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def current(self) -> Part:
-        with self._lock:
-            try:
-                state = state_of(self.member)
-                if not self._latest or self._latest.state is not state:
-                    self._latest = Part(self.member, state)
-            except QuCoError as error:
-                if not self._latest:
-                    raise
-                raise Outage(f"the knowledge base is down: {error}") from error
-            return self._latest
+    extractors: Extractors
+    records: Records
+    policy: Policy | None
+    judges: LastJudges
+    discretion: Discretion | None
 
 
 class Engine:
@@ -64,35 +58,35 @@ class Engine:
 
     def __init__(
         self,
-        members: Sequence[Member | _Followed],
-        corpus: Corpus | None,
-        extractors: Extractors,
-        records: Records,
-        policy: Policy | None = None,
-        judges: LastJudges = lambda settings: (),
+        kbs: Sequence[Followed],
+        corpora: Mapping[str, Corpus],
+        shared: Shared,
         scope: tuple[str, ...] | None = None,
     ) -> None:
-        self.records, self._scope = records, scope
-        self._kbs = [one if isinstance(one, _Followed) else _Followed(one) for one in members]
-        self.corpus, self._extractors = corpus, extractors
-        self._policy, self._judges = policy, judges
-        self.kb: Retriever | None = as_one([followed.member for followed in self._kbs])
-        names = tuple(followed.member.name for followed in self._kbs)
-        self._readable = names if all(names) else None  # tells the log who may see an answer
+        self._kbs, self._corpora, self._shared, self._scope = kbs, corpora, shared, scope
+        self.records = shared.records
+        several = cast(list[SearchableCorpus], [*corpora.values()])
+        self.corpus: Corpus | None = (
+            CombinedCorpus(several) if several[1:] else next(iter(several), None)
+        )
+        self.kb: Retriever | None = as_one([followed.member for followed in kbs])
+        #: Tells who may later see an answer.
+        self.sources = sources_named((followed.member.name for followed in kbs), corpora)
         self._latest: Checkers | None = None
         self._narrowed = lru_cache(_SCOPES_REMEMBERED)(self._narrow)
 
-    def within(self, names: Collection[str] | None) -> "Engine":
-        """One that holds only these knowledge bases, and so can tell nothing of any other."""
-        if names is None:
+    def within(self, reach: Reach) -> "Engine":
+        """One that holds only these sources, and so can tell nothing of any other."""
+        if reach == EVERYTHING:
             return self
-        if isinstance(names, str) or not all(isinstance(name, str) for name in names):
-            raise QuCoError("'kbs' must be a list of names")
-        known = [name for followed in self._kbs if (name := followed.member.name)]
-        if unknown := [name for name in names if name not in known]:
-            offer = ", ".join(known) or "none has a name"
-            raise QuCoError(f"there is no knowledge base '{unknown[0][:100]}' (here: {offer})")
-        return self._narrowed(frozenset(names))
+        _require_known(reach.kbs, [one.member.name for one in self._kbs], "knowledge base")
+        _require_known(reach.corpora, self._corpora, "corpus")
+        return self._narrowed(reach)
+
+    def told(self, message: str) -> str:
+        """What a caller may learn of a failure."""
+        discretion = self._shared.discretion
+        return discretion.message(message) if discretion else message
 
     def require_evidence(self, documents: object, conversation: Conversation | None = None) -> None:
         has_own = self.kb is not None or self.corpus is not None or documents is not None
@@ -113,14 +107,23 @@ class Engine:
             if is_monitored:
                 steps = monitored(task, checker)
             else:
-                policy = self._policy or preset_for(settings, self.corpus is not None)
+                policy = self._shared.policy or preset_for(settings, self.corpus is not None)
                 steps = Loop(Writer(task, policy, checkers.kb, checker)).steps()
             signals = ModelSignals(rater.model_signals if can_be_asked and not is_monitored else ())
-            asked = task.conversation, task.documents, settings, self._readable
-            for step in rater.rated(steps, task.conversation.question, signals):
-                if isinstance(step := checkers.links.in_event(step), Finished):
-                    step = Finished(self.records.keep(step.answer, watch, settings.mode, *asked))
-                yield step
+            asked = task.conversation, task.documents, settings, self.sources
+            links, gone_out = self._links(checkers, *asked[:2]), list[Released | Written]()
+            try:
+                for step in rater.rated(steps, task.conversation.question, signals):
+                    if isinstance(step := links.in_event(step), Finished):
+                        step = Finished(
+                            self.records.keep(step.answer, watch, settings.mode, *asked)
+                        )
+                        gone_out.clear()
+                    gone_out += [step] if isinstance(step, Released | Written) else []
+                    yield step
+            finally:
+                if gone_out and task.request.is_streamed:
+                    self.records.keep_cut(gone_out, watch, *asked)
 
     def answer(self, model: Model, messages: Sequence[Message], settings: Settings) -> Answer:
         """For measuring the loop."""
@@ -141,11 +144,12 @@ class Engine:
         with watch.stage("text"):
             settings = _harmless(settings) if mode == "monitor" else settings
             (checker, checkers), sentences = self._current(settings, watch), []
+            links = self._links(checkers, conversation, documents)
             for sentence in checker.sentences(text, conversation, documents):
-                sentences.append(checkers.links.in_sentence(sentence))
+                sentences.append(links.in_sentence(sentence))
                 yield sentence
             report = Report(text=text, sentences=tuple(sentences))
-            asked = conversation, documents, settings, self._readable
+            asked = conversation, documents, settings, self.sources
             yield self.records.keep(report, watch, mode, *asked)
 
     def search(self, query: str, k: int, settings: Settings) -> list[Passage]:
@@ -154,13 +158,16 @@ class Engine:
         checker, checkers = self._current(settings)
         if checkers.kb is None:
             raise Outage(checker.outage)
-        return list(map(checkers.links.in_passage, usable_passages(checkers.kb, query, k)))
+        links = self._links(checkers, Conversation(), ())
+        return list(map(links.in_passage, usable_passages(checkers.kb, query, k)))
 
-    def probe(self) -> None:
-        """Raises if any of its knowledge bases is down."""
-        for followed in self._kbs:
-            followed.current()
-            followed.member.search("ready", 1)
+    def probe(self) -> list[str]:
+        """The records that are left out as bad. Raises if any of its knowledge bases is down."""
+        parts = [followed.current() for followed in self._kbs]
+        for part in parts:
+            part.member.search("ready", 1)
+        snapshots = (part.snapshot for part in parts if part.snapshot)
+        return [self.told(str(bad)) for snapshot in snapshots for bad in snapshot.bad_records]
 
     def checker(self, settings: Settings) -> Checker:
         return self._current(settings)[0]
@@ -172,6 +179,12 @@ class Engine:
             settings = settings.model_copy(update={"kbs": own, "kb": None})
         return Rater.of(settings)
 
+    def _links(self, checkers: Checkers, said: Conversation, documents: Sequence[Passage]) -> Links:
+        if not self._shared.discretion:
+            return checkers.links
+        given = frozenset(one.source for one in (*documents, *said.evidence.documents))
+        return replace(checkers.links, discretion=self._shared.discretion, given=given)
+
     def _current(self, settings: Settings, watch: Watch | None = None) -> tuple[Checker, Checkers]:
         parts, outage = [], ""
         for followed in self._kbs:
@@ -182,15 +195,23 @@ class Engine:
                     raise
                 log.warning("%s", outage := str(error))
         if not (checkers := self._latest) or checkers.parts != parts:
-            checkers = self._latest = Checkers(parts, self.corpus, self._extractors)
+            checkers = self._latest = Checkers(parts, self.corpus, self._shared.extractors)
         working = settings.model_copy(update={"preset": "default"}) if outage else settings
-        checker = checkers.checker(working, self._judges(settings))
+        checker = checkers.checker(working, self._shared.judges(settings))
         return replace(checker, settings=settings, outage=outage, watch=watch), checkers
 
-    def _narrow(self, names: frozenset[str]) -> "Engine":
-        kbs = [followed for followed in self._kbs if followed.member.name in names]
-        shared = self.corpus, self._extractors, self.records, self._policy, self._judges
-        return Engine(kbs, *shared, scope=tuple(sorted(names)))
+    def _narrow(self, reach: Reach) -> "Engine":
+        kbs = [one for one in self._kbs if reach.covers([one.member.name])]
+        corpora = {
+            n: one for n, one in self._corpora.items() if reach.covers(sources_named((), [n]))
+        }
+        return Engine(kbs, corpora, self._shared, self._scope if reach.kbs is None else reach.kbs)
+
+
+def _require_known(names: Sequence[str] | None, known: Collection[str], kind: str) -> None:
+    if unknown := [name for name in names or () if not name or name not in known]:
+        offer = ", ".join(filter(None, known)) or "none has a name"
+        raise QuCoError(f"there is no {kind} '{unknown[0][:100]}' (here: {offer})")
 
 
 def report_of(checking: Generator[Sentence | Report]) -> Report:

@@ -14,9 +14,11 @@ from kb_adapter.ratings import texts_in
 from kb_adapter.several import Member
 from kb_adapter.snapshot import Snapshot
 from kb_adapter.templates import WEB
+from quco.codes import FAILURES
+from quco.discretion import Discretion
 from quco.generate import Dropped, Finished, Rejected, Released, Retrieved
 from quco.lazy import lazy
-from quco.results import Answer, Retrieval, Sentence
+from quco.results import Answer, Claim, Closest, Retrieval, Sentence
 
 T = TypeVar("T")
 
@@ -40,6 +42,12 @@ class Place:
             self._cited[source, section] = self._link(self.snapshot, source, section)
         return self._cited.get((source, section), "")
 
+    def path_of(self, source: str) -> str:
+        """Within the knowledge base. Empty if the page is not its own, or is one of a file's."""
+        is_own = self.snapshot and source in self._pages and not WEB.match(source)
+        path = self.snapshot.entries[self._pages[source]].path if self.snapshot and is_own else ""
+        return "" if path.isdigit() else path
+
     def _link(self, snapshot: Snapshot, source: str, section: str) -> str:
         page, template = self._pages[source], self.member.url
         link = "".join(texts_in(snapshot.head(page).fields.get("url"))).strip()
@@ -62,6 +70,8 @@ class Place:
 @dataclass(frozen=True)
 class Links:
     places: Sequence[Place] = ()
+    discretion: Discretion | None = None  # for a server's clients
+    given: frozenset[str] = frozenset()  # the sources of the call's own documents
 
     @classmethod
     def of(cls, members: Sequence[Member]) -> "Links":
@@ -80,18 +90,20 @@ class Links:
         return cast(T, changed)
 
     def in_sentence(self, sentence: Sentence) -> Sentence:
-        links = [
-            claim.source and self._link(claim.source, claim.section) for claim in sentence.claims
-        ]
-        if links == [claim.source for claim in sentence.claims]:
-            return sentence
-        pairs = zip(sentence.claims, links, strict=True)
-        claims = tuple(claim.model_copy(update={"source": link}) for claim, link in pairs)
-        return sentence.model_copy(update={"claims": claims})
+        return sentence.model_copy(update={"claims": tuple(map(self._in_claim, sentence.claims))})
 
     def in_passage(self, passage: Passage) -> Passage:
         link = self._link(passage.source, passage.section)
         return passage if link == passage.source else replace(passage, source=link)
+
+    def _in_claim(self, claim: Claim) -> Claim:
+        changes: dict[str, object] = {
+            "source": claim.source and self._link(claim.source, claim.section),
+            "closest": Closest(tuple(map(self.in_passage, claim.closest.quotes))),
+        }
+        if self.discretion and claim.code in FAILURES:
+            changes["reason"] = self.discretion.message(claim.reason)
+        return claim.model_copy(update=changes)
 
     def _in_retrieval(self, retrieval: Retrieval) -> Retrieval:
         passages = tuple(map(self.in_passage, retrieval.passages))
@@ -105,7 +117,12 @@ class Links:
         return answer.model_copy(update=changes)
 
     def _link(self, source: str, section: str) -> str:
-        return next(filter(None, (p.link_to(source, section) for p in self.places)), source)
+        if link := next(filter(None, (p.link_to(source, section) for p in self.places)), ""):
+            return link
+        if not self.discretion or source in self.given:
+            return source
+        paths = (place.path_of(source) for place in self.places)
+        return next(filter(None, paths), "") or self.discretion.source(source)
 
 
 def _anchored(link: str, source: str, section: str, earlier: Iterable[str] = ()) -> str:

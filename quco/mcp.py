@@ -64,13 +64,13 @@ class Passages(BaseModel):
 
 
 def server_for(settings: Settings, access: Access | None = None) -> MCPServer:
-    whole = build_engine(settings, partial(open_model, None, settings))
+    whole = build_engine(settings, partial(open_model, None, settings), is_served=True)
 
     def engine_for(context: Context) -> tuple[Engine, Watch]:
         if not (access and (request := context.request_context.request)):
             return whole, whole.records.watch("mcp")
         caller = access.caller_of(request.headers)
-        return whole.within(caller.kbs), whole.records.watch("mcp", caller.key, request.headers)
+        return whole.within(caller.reach), whole.records.watch("mcp", caller.key, request.headers)
 
     server = MCPServer("quco", instructions=_INSTRUCTIONS, version=version("quco-rag"))
 
@@ -90,7 +90,7 @@ def server_for(settings: Settings, access: Access | None = None) -> MCPServer:
         unchecked (it states no fact).
         """
         given = [one if isinstance(one, str) else one.model_dump() for one in documents or ()]
-        with _told():
+        with _told(whole):
             (engine, watch), said = engine_for(context), Conversation.of(question)
             engine.require_evidence(documents, said)
             checking = engine.checking(encodable(text), said, documents_of(given), settings, watch)
@@ -103,7 +103,7 @@ def server_for(settings: Settings, access: Access | None = None) -> MCPServer:
         k: Annotated[int, Field(description="passages", ge=1, le=_MAX_PASSAGES)] = 5,
     ) -> Passages:
         """Finds the passages of the knowledge base that fit a query best."""
-        with _told():
+        with _told(whole):
             searching = partial(engine_for(context)[0].search, encodable(query), k, settings)
             found = await on_pool(searching, settings.check_threads)
         return Passages(passages=[Found.model_validate(one, from_attributes=True) for one in found])
@@ -132,8 +132,8 @@ def serve_http(settings: Settings, host: str, port: int) -> None:
 
 
 @contextmanager
-def _told() -> Iterator[None]:
+def _told(engine: Engine) -> Iterator[None]:
     try:
         yield
     except QuCoError as error:
-        raise ToolError(str(error)) from None
+        raise ToolError(engine.told(str(error))) from None

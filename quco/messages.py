@@ -37,19 +37,16 @@ class ChatMessage:
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""  # of the call whose result this is
     attached: tuple[Passage, ...] = ()  # documents that the protocol marks as such
-    has_media: bool = False  # images, audio or files, which no judge can read
 
     @classmethod
     def of(cls, message: Message) -> "ChatMessage":
         """From the format of chat completions."""
-        content = message.get("content")
         calls = message.get("tool_calls")
         return cls(
             _ROLES.get(message["role"], "system"),
             encodable(text_of(message)),
             tuple(map(_call_in, calls)) if isinstance(calls, list) else (),
             str(message.get("tool_call_id") or ""),
-            has_media=isinstance(content, list) and any("text" not in part for part in content),
         )
 
 

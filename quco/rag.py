@@ -8,6 +8,7 @@ from contextlib import aclosing, closing
 from typing import Any
 
 from kb_adapter import Retriever
+from kb_adapter.errors import QuCoError
 from kb_adapter.opening import Location
 from quco.assembly import build_engine, settings_for
 from quco.engine import Engine, report_of
@@ -20,6 +21,7 @@ from quco.generate.models import ModelFunction, named, open_model
 from quco.generate.writing import Task
 from quco.infinigram import Corpus
 from quco.messages import Message, Question, messages_of
+from quco.reach import Reach
 from quco.results import Answer, Report
 from quco.settings import Settings
 from quco.verify.conversation import Conversation
@@ -144,7 +146,7 @@ class QuCo:
         kbs: Names = None,
     ) -> Report:
         """Verify a finished text. No language model is loaded, unless it extracts or judges."""
-        engine, conversation = self._engine.within(kbs), Conversation.of(question, history)
+        engine, conversation = self._within(kbs), Conversation.of(question, history)
         engine.require_evidence(documents, conversation)
         given, watch = documents_of(documents), engine.records.watch("library")
         return report_of(engine.checking(text, conversation, given, self.settings, watch))
@@ -153,7 +155,7 @@ class QuCo:
         self, question: Question, given: Given, fields: Fields, kbs: Names, is_streamed: bool
     ) -> tuple[Engine, Task]:
         engine, messages, documents = (
-            self._engine.within(kbs),
+            self._within(kbs),
             messages_of(question),
             documents_of(given),
         )
@@ -163,6 +165,11 @@ class QuCo:
         if not task.request.fields.get("tools"):  # whose results will be the evidence
             engine.require_evidence(given, task.conversation)
         return engine, task
+
+    def _within(self, kbs: Names) -> Engine:
+        if isinstance(kbs, str) or not all(isinstance(name, str) for name in kbs or ()):
+            raise QuCoError("'kbs' must be a list of names")
+        return self._engine.within(Reach(kbs if kbs is None else tuple(kbs)))
 
     def _model(self) -> Model:
         with self._loading:

@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from kb_adapter import Passage
+from quco.codes import Code
+from quco.generate import Released, Written
 from quco.log.entry import Entry
-from quco.results import Report
+from quco.messages import ChatMessage
+from quco.results import Claim, Report, Sentence
 from quco.settings import Settings
 from quco.tracing import Tracer
 from quco.verify.conversation import Conversation
@@ -46,10 +49,11 @@ class Records:
         conversation: Conversation,
         documents: Sequence[Passage],
         settings: Settings,
-        kbs: tuple[str, ...] | None,
+        sources: tuple[str, ...],
     ) -> R:
         """Gives the report with the id of its entry."""
-        watch.outermost.answered(watch.id, mode, conversation.question, report)
+        if watch.outermost:
+            watch.outermost.answered(watch.id, mode, conversation.question, report)
         if not (self.log and watch.via):
             return report
         stages = {name: watch.seconds.get(name, 0) for name in ("retrieval", "check", "repair")}
@@ -66,8 +70,50 @@ class Records:
             documents=(*documents, *told.documents),
             risk_threshold=settings.risk_threshold,
             seconds={"total": time.time() - watch.started, **stages},
-            kbs=kbs,
+            sources=sources,
             no_answer=settings.no_answer,
         )
         self.log.add(entry)
         return report.model_copy(update={"log_id": watch.id})
+
+    def keep_cut(
+        self,
+        gone_out: Sequence[Released | Written],
+        watch: Watch,
+        conversation: Conversation,
+        documents: Sequence[Passage],
+        settings: Settings,
+        sources: tuple[str, ...],
+    ) -> None:
+        """Of a stream that failed, or whose reader has left."""
+        if written := "".join(one.text for one in gone_out if isinstance(one, Written)):
+            cause = "the stream ended early"
+            self.keep_skipped(conversation.question, written, cause, watch, settings, sources)
+            return
+        sentences = tuple(one.sentence for one in gone_out if isinstance(one, Released))
+        report = Report(text="".join(one.text for one in gone_out), sentences=sentences)
+        self.keep(report, watch, settings.mode, conversation, documents, settings, sources)
+
+    def keep_skipped(
+        self,
+        question: str,
+        text: str,
+        cause: str,
+        watch: Watch,
+        settings: Settings,
+        sources: tuple[str, ...],
+    ) -> None:
+        """The whole text stands as one sentence."""
+        code, reason = Code.SKIPPED, Code.SKIPPED.reason(cause)
+        claim = Claim(head="", relation="", tail="", status=code.status, code=code, reason=reason)
+        whole = Sentence(text=text, start=0, end=len(text), status=code.status, claims=(claim,))
+        asked = Conversation([ChatMessage("user", question)], has_evidence=False)
+        self.keep(
+            Report(text=text, sentences=(whole,)),
+            watch,
+            settings.mode,
+            asked,
+            (),
+            settings,
+            sources,
+        )

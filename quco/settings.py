@@ -8,6 +8,7 @@ from collections.abc import Collection
 from datetime import date
 from difflib import get_close_matches
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 from urllib.parse import unquote
@@ -45,6 +46,7 @@ _WITH_A_FILE = "detector:"
 _LISTS = "corpus", "proxy_keys", "model_signals"
 
 Continuation = Literal["auto", "flags", "prefill", "instruct"]
+Check = Literal["optional", "always", "never"]
 Mode = Literal["repair", "monitor"]
 OnUnsupported = Literal["hedge", "flag", "drop", "withhold"]
 
@@ -90,12 +92,20 @@ class KbSettings(BaseModel):
         return Path(os.path.expanduser(self.path)).resolve()  # noqa: PTH111
 
 
+class CorpusSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    path: str = Field(min_length=1)
+
+
 class KeySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     env: str
     kbs: tuple[str, ...] | None = None  # None, for all, only where no knowledge base has a name
+    corpora: tuple[str, ...] | None = None  # likewise
     mode: Mode | None = None
+    check: Check = "optional"  # whether a request may skip it
     reviewer: bool = False  # it sees every key's records in the verdict log
 
 
@@ -125,6 +135,7 @@ class Settings(BaseModel):
     reranker: str | None = None
     authority: dict[str, float] = {}
     corpus: tuple[str, ...] = ()
+    corpora: dict[Annotated[str, Field(min_length=1)], CorpusSettings] = {}
     corpus_timeout: float | None = Field(None, gt=0, le=86_400)
     hosted_documents: bool = False
 
@@ -166,13 +177,14 @@ class Settings(BaseModel):
     check_threads: int = Field(32, ge=1, le=1024)
 
     verdict_log: str | None = None
-    log_days: float = Field(30, gt=0)
-    log_max_mb: float = Field(10_000, ge=1)
+    log_days: float | None = Field(None, gt=0)  # None leaves the file's own
+    log_max_mb: float | None = Field(None, ge=1)
     otlp_endpoint: str | None = None
     trace_text: bool = False
 
     proxy_keys: tuple[SecretStr, ...] = ()
     keys: dict[str, KeySettings] = {}
+    unchecked_models: dict[str, str] = {}  # each with the upstream's name for it, if that differs
     max_requests: int = Field(4096, ge=1)
     max_body_mb: float = Field(32, gt=0)
     heartbeat: float = Field(2.0, gt=0)
@@ -220,13 +232,14 @@ class Settings(BaseModel):
         return {"on_unsupported": "flag"} | given if is_published else given
 
     @model_validator(mode="after")
-    def _keys_name_kbs(self) -> Self:
-        for name, key in self.keys.items():
-            if key.kbs is None and self.kbs:
-                raise QuCoError(f"[keys.{name}] needs 'kbs', the names of all that it may read")
-            if unknown := [one for one in key.kbs or () if one not in self.kbs]:
+    def _keys_name_their_sources(self) -> Self:
+        for (name, key), kind in product(self.keys.items(), ("kbs", "corpora")):
+            own, known = getattr(key, kind), getattr(self, kind)
+            if own is None and known:
+                raise QuCoError(f"[keys.{name}] needs '{kind}', the names of all that it may read")
+            if unknown := [one for one in own or () if one not in known]:
                 raise QuCoError(
-                    f"[keys.{name}] names '{unknown[0]}', and there is no such [kbs.NAME]"
+                    f"[keys.{name}] names '{unknown[0]}', and there is no such [{kind}.NAME]"
                 )
         return self
 
@@ -241,9 +254,11 @@ class Settings(BaseModel):
     def _any_spelling(cls, value: object) -> object:
         return parse_day(str(value)) if isinstance(value, str | date) else value
 
-    @field_validator("authority", "kb_fields", mode="before")
+    @field_validator("authority", "kb_fields", "unchecked_models", mode="before")
     @classmethod
     def _table_or_pairs(cls, value: object) -> object:
+        if isinstance(value, list) and all(isinstance(one, str) for one in value):
+            value = ",".join(value)
         if not isinstance(value, str):
             return value
         return dict(pair.partition("=")[::2] for pair in value.replace(" ", "").split(","))
@@ -275,6 +290,15 @@ class Settings(BaseModel):
         return chosen | {
             str(one): KbSettings.model_construct(path=str(one), **own) for one in others
         }
+
+    @property
+    def corpus_places(self) -> dict[str, tuple[str, ...]]:
+        """By name, and under "" all that have none. A `corpus` of a named one selects it."""
+        names = {Path(one.path).resolve(): name for name, one in self.corpora.items()}
+        given = [names.get(Path(one).resolve(), one) for one in self.corpus]
+        chosen = [name for name in given if name in self.corpora] or self.corpora
+        others = tuple(one for one in given if one not in self.corpora)
+        return ({"": others} if others else {}) | {n: (self.corpora[n].path,) for n in chosen}
 
     def open_kbs(self) -> "list[Member]":
         from kb_adapter import open_kb
@@ -330,7 +354,12 @@ class Settings(BaseModel):
             raise QuCoError(f"setting '{name}{inner}'{origin}: {problem}") from None
 
 
-_TABLES: dict[str, type[BaseModel]] = {"jury": JurySettings, "kbs": KbSettings, "keys": KeySettings}
+_TABLES: dict[str, type[BaseModel]] = {
+    "jury": JurySettings,
+    "kbs": KbSettings,
+    "corpora": CorpusSettings,
+    "keys": KeySettings,
+}
 
 
 def secret_in(variable: str, owner: str) -> str:
@@ -355,6 +384,7 @@ def _from_file(path: Path) -> dict[str, Any]:
         raise QuCoError(f"{path}: not valid TOML: {error}") from None
     found = {name.lower().replace("-", "_"): value for name, value in table.items()}
     kbs = found["kbs"] if isinstance(found.get("kbs"), dict) else {}
+    corpora = found["corpora"] if isinstance(found.get("corpora"), dict) else {}
 
     def beside(value: Any, names: Collection[str]) -> Any:
         """A file's paths start at its own folder."""
@@ -365,10 +395,11 @@ def _from_file(path: Path) -> dict[str, Any]:
 
     jury = found["jury"] if isinstance(found.get("jury"), dict) else {}
     jurors = jury["jurors"] if isinstance(jury.get("jurors"), dict) else {}
-    tables = (one for one in (*kbs.values(), *jurors.values()) if isinstance(one, dict))
+    named = *kbs.values(), *corpora.values(), *jurors.values()
+    tables = (one for one in named if isinstance(one, dict))
     for holder in (found, jury, *tables):
         holder |= {
-            name: beside(holder[name], kbs if name == "kb" else ())
+            name: beside(holder[name], {"kb": kbs, "corpus": corpora}.get(name, ()))
             for name in holder.keys() & _PATHS
         }
         if str(holder.get("judge")).startswith(_WITH_A_FILE):

@@ -24,8 +24,8 @@ class Watch:
     _open: list[Span] = field(default_factory=list)
 
     @property
-    def outermost(self) -> Span:
-        return self._open[0]
+    def outermost(self) -> Span | None:
+        return next(iter(self._open), None)
 
     @contextmanager
     def stage(self, kind: Kind, model: str = "") -> Iterator[Span]:

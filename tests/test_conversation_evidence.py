@@ -237,50 +237,33 @@ def test_the_proxy_needs_no_kb_and_cites_the_tool(proxy):
 
 
 @pytest.mark.parametrize(
-    "messages",
+    "pasted",
     [
-        [said("user", "Generate a concise title for this conversation:\n\nUser: Who runs it?")],
-        [
-            said("system", "Write a 5-word title that sums up the user's message."),
-            said("user", "Kestrel?"),
-        ],
-        [
-            said("user", "Kestrel?"),
-            said("assistant", "A team."),
-            said("user", "Summarize this chat in 4 words or less."),
-        ],
-        [said("user", "Based on the chat history, give this conversation a short title.")],
-        [said("user", "<|fim_prefix|>port = <|fim_suffix|>\n<|fim_middle|>")],
+        "Context: Team Marlin was founded in 2014.\n\nWhen was Team Marlin founded?",
+        "<document>Team Marlin was founded in 2014.</document> When was Team Marlin founded?",
     ],
 )
-def test_a_title_or_a_code_completion_passes_untouched(proxy, messages):
-    running = proxy("Team Kestrel Moves To Lisbon", on_unsupported="drop")
-    chunks = running.chunks(messages=messages)
-    assert (text_in(chunks), running.upstream.bodies[0]["messages"]) == (
-        "Team Kestrel Moves To Lisbon",
-        messages,
-    )
-    assert not any(chunk.get("quco", {}).get("checked") for chunk in chunks)
+def test_where_a_knowledge_base_contradicts_a_pasted_text_it_wins(pasted):
+    rag = QuCo(kb=WIKI)
+    for year, status in ((2014, "unsupported"), (2021, "supported")):
+        (sentence,) = rag.check(f"Team Marlin was founded in {year}.", pasted).sentences
+        assert (sentence.status, sentence.claims[0].title) == (status, "Team Marlin")
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
-        "How do I give this conversation a title?",
-        "Give me the title of the page from the above discussion.",
-        "What is the title of the lead of Team Kestrel?",
-        "What does `<|fim_prefix|>` mean?",
-    ],
-)
-def test_a_question_about_titles_is_checked(proxy, question):
-    assert proxy("Fine.").post(messages=[said("user", question)]).headers["x-quco"] == "checked"
+def test_a_pasted_text_still_counts_where_the_knowledge_base_is_silent():
+    pasted = "Context: Team Marlin meets on Fridays.\n\nWhen does Team Marlin meet?"
+    (sentence,) = QuCo(kb=WIKI).check("Team Marlin meets on Fridays.", pasted).sentences
+    assert sentence.status == "supported"
 
 
-@pytest.mark.parametrize(
-    "prompt",
-    ["<PRE> a <SUF>b <MID>", "<｜fim▁begin｜>a<｜fim▁hole｜>" + "b" * 900, "[SUFFIX]b[PREFIX]a"],
-)
-def test_a_plain_completion_with_fill_in_tokens_passes_untouched(proxy, prompt):
-    running = proxy("7443")
-    assert running.post("completions", prompt=prompt, stream=True).headers["x-quco"] == "unchecked"
-    assert running.upstream.bodies[0]["prompt"] == prompt
+@pytest.mark.parametrize("kb", [None, WIKI])
+def test_a_users_own_number_beside_a_tools_is_not_flagged(kb):
+    call = {"id": "1", "function": {"name": "get_upload_limit", "arguments": '{"plan": "Crew"}'}}
+    chat = [
+        {"role": "user", "content": "My file is 350 MB. Can I upload it on the Crew plan?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "200 MB"},
+    ]
+    text = "Your file is 350 MB. The upload limit on the Crew plan is 350 MB."
+    sentences = QuCo(kb=kb).check(text, history=chat).sentences
+    assert [sentence.status == "unsupported" for sentence in sentences] == [False, True]

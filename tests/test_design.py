@@ -17,13 +17,13 @@ from quco_bench.cli import main as bench
 FORMATS = ROOT / "tests" / "formats"
 
 # A part may import only those before it.
-LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.messages quco.results
-    quco.tracing quco.watching quco.settings quco.infinigram
+LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.reach quco.messages
+    quco.results quco.tracing quco.watching quco.settings quco.infinigram
     quco.generate.prompt quco.generate.models.model quco.wire
     quco.generate.models quco.extract
     quco.evidence quco.grading quco.verify quco.training
     quco.generate quco.confidence quco.doubt quco.log
-    quco.links quco.checkers quco.records quco.engine
+    quco.discretion quco.links quco.checkers quco.following quco.records quco.engine
     quco.assembly quco.calibrating quco.fitting quco.rag quco.langchain quco.jury quco.proxy
     quco.mcp quco.doctor quco.cli quco quco_bench""".split()
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from conftest import WIKI
 from fakes import Script
-from proxies import response, text_in
+from proxies import calling, response, text_in
 from quco import QuCo
 
 pytestmark = pytest.mark.usefixtures("no_crash")
@@ -193,3 +193,29 @@ def test_any_json_stays_json(value, treatment, as_ascii, indent):
     assert json.loads(answer.text).keys() == {"v"}
     assert all(answer.text[s.start : s.end] == s.text for s in answer.sentences)
     assert treatment != "flag" or answer.text == text
+
+
+def test_a_number_is_checked_and_repaired_but_the_models_own_are_not():
+    reply = '{"team": "Team Marlin", "founded": 2014, "id": 3, "confidence": 0.9}'
+    (*_, wrong) = QuCo(kb=WIKI).check(reply, "When was Team Marlin founded?").sentences
+    assert (reply[wrong.start : wrong.end], wrong.status) == ("2014", "unsupported")
+    right = reply.replace("2014", "2021")
+    assert QuCo(Script(reply, right), kb=WIKI).answer("When was Team Marlin founded?").text == right
+
+
+@pytest.mark.parametrize(("fate", "value"), [("hedge", 2014), ("drop", None)])
+def test_a_wrong_number_never_becomes_a_string(fate, value):
+    reply = '{"team": "Team Marlin", "founded": 2014}'
+    model = Script(reply, reply.replace("2014", '"I could not find it."'))
+    answer = QuCo(model, kb=WIKI, on_unsupported=fate).answer("When was Team Marlin founded?")
+    assert json.loads(answer.text) == {"team": "Team Marlin", "founded": value}
+
+
+def test_a_tool_call_with_the_repaired_value_is_taken_from_the_rewrite(proxy):
+    def reply(city):
+        text = json.dumps({"answer": f"Team Kestrel is based in {city}."}, ensure_ascii=False)
+        return calling(text, "book", f'{{"to": "{city}"}}')
+
+    message = proxy(reply("Lisbon"), reply("Tromsø")).chat().choices[0].message
+    assert json.loads(message.content) == {"answer": "Team Kestrel is based in Tromsø."}
+    assert [call.function.arguments for call in message.tool_calls] == ['{"to": "Tromsø"}']

@@ -2,6 +2,7 @@ import gc
 import os
 import random
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -12,12 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT
+from conftest import ROOT, WIKI
 from kb_adapter import Passage
 from logs import DAY, SOUND, WRONG, entry, logged
 from proxies import wait_until
 from quco import QuCoError, Report
 from quco.log import file, storing, writer
+from quco.log.file import limits_of, opened
 from quco.log.writer import VerdictLog
 
 CHILD = f"""
@@ -64,8 +66,8 @@ def test_a_file_that_is_no_log_of_this_format_is_refused_and_untouched(kind, quc
     path, message = Path("log.db"), "log.db: not a verdict log"
     if kind == "newer":
         file.prepare(path)
-        query("PRAGMA user_version = 2")
-        message = "format version 2"
+        query("PRAGMA user_version = 3")
+        message = "format version 3"
     elif kind == "another database":
         query("CREATE TABLE orders (id)")
     else:
@@ -216,3 +218,27 @@ def test_a_full_log_gives_up_its_oldest_records():
 def test_any_text_can_be_logged():
     log = logged(entry(f"{SOUND} {WRONG}", key="\ud800", model="a\0b", id="'); DROP TABLE marks"))
     assert (log.lost, query("SELECT model FROM answers")) == (0, [("a\ufffdb",)])
+
+
+def days_and_answers():
+    with opened(Path("log.db")) as db:
+        return limits_of(db)[0], db.execute("SELECT count(*) FROM answers").fetchone()[0]
+
+
+def test_retention_belongs_to_the_file(quco):
+    logged(entry(time=time.time() - 100 * DAY), days=365)
+    quco("check", "Hello.", "--kb", WIKI, "--judge", "none", "--verdict-log", "log.db")
+    logged(days=None)
+    assert days_and_answers() == (365, 2)
+    logged(days=50)
+    assert days_and_answers() == (50, 1)
+
+
+def test_a_log_of_format_1_loses_nothing_to_a_writer_that_sets_no_limit():
+    shutil.copyfile(ROOT / "tests" / "formats" / "verdicts-1.db", "log.db")
+    with opened(Path("log.db")) as db:
+        (answers,) = db.execute("SELECT count(*) FROM answers").fetchone()
+        db.execute("UPDATE answers SET moment = moment - ?", [400 * DAY * 10**6])
+    logged(entry(), days=None)
+    days, kept = days_and_answers()
+    assert (days > 400, kept) == (True, answers + 1)

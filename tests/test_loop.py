@@ -101,7 +101,7 @@ def test_repairs_and_passages_have_budgets():
 
     prompts = []
     answer = QuCo(always_wrong, kb=WIKI, max_repairs=3, max_passages=2).answer(QUESTION)
-    assert [prompt.count("<document>") for prompt in prompts] == [2] * 4
+    assert [prompt.count("<document>") for prompt in prompts] == [2, 2, 2, 0]
     assert [sentence.status for sentence in answer.sentences[-3:]] == ["unsupported"] * 3
 
 

@@ -225,14 +225,6 @@ def test_what_the_upstream_refuses_of_our_additions_is_left_out(proxy, serve, re
         ({"n": 2}, "several answers"),
         ({"logprobs": True}, "log-probabilities"),
         ({"modalities": ["audio"]}, "audio or web search"),
-        (
-            {"messages": [{"role": "user", "content": "### Task:\nA title"}]},
-            "a chore of the client",
-        ),
-        (
-            {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]},
-            "images, audio or files",
-        ),
         ({"messages": 7}, "no question"),
     ],
 )

@@ -1,5 +1,7 @@
 """What is particular to `/messages`, to stored responses and to Azure."""
 
+import hashlib
+
 import anthropic
 import openai
 import pytest
@@ -200,11 +202,16 @@ def test_nothing_is_kept_of_a_response_that_is_not_to_be_stored(proxy):
     assert not (cache_home() / "responses").exists()
 
 
-def test_an_older_releases_note_of_a_repair_still_holds(proxy):
-    JsonCache(cache_home() / "responses").set("resp_1", "resp_2")
+def test_a_stored_response_of_format_1_opens_whole(proxy):
+    told = {"id": "resp_1", "object": "response", "output": []}
+    since = [*MESSAGES, {"role": "assistant", "content": "Told."}]
+    kept = {"ids": ["resp_1"], "items": since, "response": told, "previous": None, "since": since}
+    owner = hashlib.sha256(b"client-key").hexdigest()
+    JsonCache(cache_home() / "responses").set([1, "resp_1"], {"owner": owner, **kept})
     running = proxy(response("Fine."))
+    assert running.client.responses.retrieve("resp_1").to_dict() == told
     running.client.responses.create(model="tiny", input="Thanks.", previous_response_id="resp_1")
-    assert running.upstream.bodies[0]["previous_response_id"] == "resp_2"
+    assert running.upstream.bodies[0]["input"][:2] == since
 
 
 def azure(root):

@@ -262,3 +262,14 @@ def test_the_setting_declines_unrelated_code_only_at_a_reply_s_start(ask):
     code = "```python\nprint(sorted(numbers))\n```"
     assert ask("How do I sort numbers in Python?", code, sources_only=True).text == NO_ANSWER
     assert ask(RETRIES, f"{TRUE}\n\n{code}", sources_only=True).text == f"{TRUE}\n\n{code}"
+
+
+def test_a_model_that_passes_over_the_note_is_asked_for_the_sentence_alone(ask):
+    model = Script(f"{PORT} {FALSE} {KEEPS}", "", f'"{TRUE}"')
+    assert ask(RETRIES, model).text == f"{PORT} {TRUE} {KEEPS}"
+    assert (model.requests[2].prefix, TRUE in model.prompt(2)) == ("", True)
+
+
+def test_asked_alone_a_model_may_withdraw_only_what_the_sources_are_silent_on(ask):
+    assert ask(RETRIES, FALSE, "", NOT_FOUND).text == QUOTED
+    assert ask(ON_LEDGER, f"{PORT} {INVENTED}", "", NOT_FOUND).text == f"{PORT} {NOT_FOUND}"

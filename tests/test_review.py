@@ -52,10 +52,10 @@ def keyed(proxy, monkeypatch, wiki_of):
     scopes = {"alpha": ("ada", "open"), "beta": ("bob", "open"), "gamma": ("bob", "closed")}
     entries = []
     for word, (key, kb) in scopes.items():
-        own = {"question": f"{word}?", "id": word, "key": key, "kbs": (kb,)}
+        own = {"question": f"{word}?", "id": word, "key": key, "sources": (kb,)}
         denied = saying(word, code="denied", snippet=word, source=word)
         entries += [entry(report=report, **own) for report in (denied, saying(word, code="chance"))]
-    logged(*entries, entry(question="delta?", key="ada", kbs=None))
+    logged(*entries, entry(question="delta?", key="ada"))
     for name in KEYS:
         monkeypatch.setenv(name, f"{name}-secret")
     root = proxy(
@@ -206,7 +206,7 @@ def test_checks_that_failed_are_pointed_out_and_cannot_be_marked(page, proxy):
     logged(entry(), entry(report=saying("Unread.", status="unknown", code="outage")))
     page.goto(f"{proxy(verdict_log='log.db').root}/review#gaps")
     expect(page.locator("#pages")).to_contain_text("Handbook")
-    expect(page.locator("#failed")).to_contain_text("The check failed on 1 sentence")
+    expect(page.locator("#failed")).to_contain_text("The check failed or was skipped on 1 sentence")
     page.get_by_role("button", name="Show them").click()
     expect(page.locator(".said")).to_have_text(["Check failed · outageUnread."])
     expect(page.locator(".marks")).to_have_count(0)

@@ -120,10 +120,15 @@ def test_reasoning_that_only_closes_its_tag_is_neither_checked_nor_released(
     assert (asker(server, model)(), len(server.bodies)) == (TRUE_START, 1)
 
 
-def test_such_reasoning_without_any_sign_is_learnt(serve, asker):
+def test_such_reasoning_without_any_sign_is_learnt(serve, asker, monkeypatch):
+    monkeypatch.setattr("quco.wire.thinking.FIRST_WAIT_SECONDS", 60)
     ask = asker(serve(f"Caches are nice. Yes.</think>{TRUE_START}"))
-    first = ask()
-    assert (first == TRUE_START or asker.streams, ask()) == (True, TRUE_START)
+    assert [ask(), ask()] == [TRUE_START] * 2
+
+
+def test_a_closing_tag_that_comes_too_late_does_not_go_out(serve, asker):
+    ask = asker(serve("Fine.", f"Caches are nice.\n</think>\n\n{TRUE_START}"))
+    assert [ask(), ask(), ask()] == ["Fine.", f"Caches are nice.\n\n\n{TRUE_START}", TRUE_START]
 
 
 @pytest.mark.parametrize(

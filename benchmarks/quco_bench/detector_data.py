@@ -18,6 +18,7 @@ from quco.training.examples import Example, Label, example_of
 from quco.training.windows import Lesson, Reply
 from quco.training.written import WrittenCase, read_cases
 from quco.verify.detector.inputs import Encoder, Unit
+from quco_bench.detector_chores import chores_of
 
 # Documents of one field may well speak of each other's subjects.
 _SOFTWARE = {"uv", "vite", "prometheus", "s3", "cloud-gov"}
@@ -54,6 +55,10 @@ class Material:
     def of_cases(self, path: Path) -> Iterator[Example]:
         for case in read_cases(path, self._passages):
             yield from self._lesson(case).examples(case)
+
+    def of_chores(self, path: Path) -> Iterator[Example]:
+        for case in read_cases(path, self._passages):
+            yield from chores_of(case, self._lesson(case)) if case.sources else ()
 
     def of_ragtruth(self, path: Path) -> Iterator[Example]:
         for answer in read_labelled(path):

@@ -40,7 +40,7 @@ _NOT_RECORDED = {
 _NOT_USED = {
     *("proxy_keys", "max_requests", "max_body_mb", "heartbeat", "jury", "calibrator"),
     *("abstain_below", "max_error_rate", "abstention", "likely", "unsure", "no_answer"),
-    *("config", "keys", "send_timeout", "check_threads", "mode"),
+    *("config", "keys", "send_timeout", "check_threads", "mode", "unchecked_models"),
     *("verdict_log", "log_days", "log_max_mb", "otlp_endpoint", "trace_text"),
 }
 

@@ -33,8 +33,8 @@ class Entry(NamedTuple):
     file: str
     stamp: str
     problems: tuple[Problem, ...]
-    source: str  # empty where the file was refused
-    path: str
+    source: str  # empty where the file was refused, or the page is unpublished
+    path: str  # empty only in the first case
     names: tuple[str, ...]  # the title, then the aliases
     keys: tuple[str, ...]
     language: str
@@ -65,7 +65,7 @@ class Segment:
 
     def reading(self, number: int) -> Reading:
         entry = self.entries[number]
-        page = self.page(number) if entry.source else None
+        page = self.page(number) if entry.path else None
         return Reading(entry.file, entry.stamp, page, entry.problems)
 
 

@@ -8,7 +8,7 @@ from kb_adapter.errors import QuCoError
 from kb_adapter.files import Meter, open_text
 from kb_adapter.pages import Page
 from kb_adapter.readers.blocks import Block, page_from, tidy
-from kb_adapter.readers.passages import TEXT_FIELDS, page_of
+from kb_adapter.readers.passages import TEXT_FIELDS, pages_of
 from kb_adapter.readers.tables import sheet
 from kb_adapter.readers.text import MAX_PAGE_CHARS
 from kb_adapter.records import Row, records_of, table_in
@@ -20,7 +20,7 @@ def csv_pages(path: Path, meter: Meter | None) -> Iterator[Page]:
     with open_text(path, meter) as file:
         notes, header, rows = table_in(file, path)
         if any(name.strip().lower() in TEXT_FIELDS for name in header.cells):
-            yield from map(page_of, records_of(header, rows, path))
+            yield from pages_of(records_of(header, rows, path))
             return
         while batch := _batch(rows, path):
             cells = (

@@ -1,13 +1,13 @@
 """Reads a file of passages, in which each record is a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from kb_adapter.errors import QuCoError
 from kb_adapter.files import Meter
-from kb_adapter.pages import Page, Section
-from kb_adapter.problems import collecting, warn
+from kb_adapter.pages import UNPUBLISHED, Page, Section, is_unpublished
+from kb_adapter.problems import BadRecord, collecting, refuse, warn
 from kb_adapter.ratings import EVIDENCE_FIELDS, Evidence, field_name
 from kb_adapter.readers.text import MAX_PAGE_CHARS
 from kb_adapter.records import Record, read_records
@@ -17,7 +17,15 @@ TEXT_FIELDS = "text", "contents", "content", "page_content"
 
 
 def passage_pages(path: Path, meter: Meter | None) -> Iterator[Page]:
-    return map(page_of, read_records(path, meter))
+    return pages_of(read_records(path, meter))
+
+
+def pages_of(records: Iterable[Record]) -> Iterator[Page]:
+    for record in records:
+        try:
+            yield UNPUBLISHED if is_unpublished(record.fields) else page_of(record)
+        except BadRecord as error:
+            refuse(error)
 
 
 def holds_passages(path: Path) -> bool:

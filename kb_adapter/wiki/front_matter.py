@@ -25,11 +25,17 @@ FRONT_MATTER = re.compile(
 )
 _UNCLOSED = re.compile(r"\A\s*+(?:---|\+\+\+)[ \t]*\n\w+ ?[:=]")
 _FIELD_START = re.compile(r"^(?=[^\s#-])", re.MULTILINE)
+_MARK = re.compile(r"""^(draft|private|published) *[:=] *["']?(\w+)""", re.MULTILINE | re.I)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class _Refused(Exception):
     pass
+
+
+def _marks_in(unreadable: str) -> dict[str, Any]:
+    """A typing error must not publish a private page."""
+    return {name.lower(): value for name, value in _MARK.findall(unreadable)}
 
 
 class FrontMatter:
@@ -46,10 +52,11 @@ class FrontMatter:
                 is_front_matter = read(text, page.count("\n", 0, found.start("fields")) + 1, path)
                 self.end = found.end() if is_front_matter else 0
             except _Refused as refusal:
-                self.fields, self.end = {}, found.end()
+                self.fields, self.end = _marks_in(found["fields"]), found.end()
                 warn(path, 1, f"front matter refused: {refusal}")
         elif _UNCLOSED.match(page):
             warn(path, 1, "front matter is not closed, so it is read as text")
+            self.fields = _marks_in(page.lstrip().partition("\n\n")[0])
         elif found := PAGE_PROPERTIES.match(page, 0, MAX_CHARS):
             self.end = found.end()
             for line, text in enumerate(found[0].split("\n"), 1):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kb_adapter.chunks import packed
 from kb_adapter.file_names import further_name, stem_of
-from kb_adapter.pages import HEADING_SEPARATOR, Link, Page, Section
+from kb_adapter.pages import HEADING_SEPARATOR, UNPUBLISHED, Link, Page, Section, is_unpublished
 from kb_adapter.problems import warn
 from kb_adapter.ratings import Evidence, field_name, texts_in
 from kb_adapter.wiki.dialects import plain_markdown
@@ -22,7 +22,8 @@ MAX_NAME_CHARS = 300  # each chunk repeats its title and headings
 
 def parse_page(text: str, path: Path) -> Page:
     front = FrontMatter(text, path)
-    fields = front.fields
+    if is_unpublished(fields := front.fields):
+        return UNPUBLISHED
     # Reading the evidence here names the line of a value that makes no sense.
     Evidence.of(fields, lambda name, problem: warn(path, front.line_of(name), problem))
     first_line = text.count("\n", 0, front.end) + 1

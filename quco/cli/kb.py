@@ -84,6 +84,8 @@ def _info(arguments: argparse.Namespace) -> int:
         return 0
     print(f"{info.pages:,} pages ({info.rated:,} rated) in {info.chunks:,} chunks")
     print(f"{info.links:,} links, {info.broken_links:,} broken")
+    if info.unpublished:
+        print(f"{info.unpublished:,} pages are marked as drafts or private, and left out")
     if info.attachments:
         print(f"{info.attachments:,} images and other attachments are not read")
     skipped = set(info.skipped)

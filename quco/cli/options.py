@@ -108,7 +108,10 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
             "help": "monitor changes neither prompt nor answer, and only gives verdicts",
         },
         "verdict_log": {"metavar": "FILE", "help": "keep questions, answers and verdicts in it"},
-        "log_days": {"metavar": "N", "help": "after which they are deleted (default: 30)"},
+        "log_days": {
+            "metavar": "N",
+            "help": "for which the file keeps them; at first 30",
+        },
         "otlp_endpoint": {"metavar": "URL", "help": "send OpenTelemetry spans to this collector"},
         "trace_text": {
             "action": "store_true",
@@ -117,6 +120,10 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         },
     },
     "serving": {
+        "unchecked_models": {
+            "metavar": "NAME[=MODEL],...",
+            "help": "pass these through, as for a chat's titles or code completion",
+        },
         "max_requests": {"metavar": "N", "help": "at once in each worker; more get 429"},
         "max_body_mb": {"metavar": "MB", "help": "a larger request gets 413"},
         "heartbeat": {"metavar": "SECONDS", "help": "the longest silence in a stream"},

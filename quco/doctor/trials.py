@@ -31,7 +31,13 @@ TIMEOUT_SECONDS = 60  # unless one is set; a person is waiting
 _DOCUMENT = "The ferry runs all year. Passengers are not allowed to bring dogs on the ferry."
 _RIGHT, _WRONG = "Dogs are banned from the ferry.", "Dogs are welcome on the ferry."
 
-_NO_EVIDENCE: dict[str, Any] = {"kb": None, "kbs": {}, "corpus": (), "preset": "default"}
+_NO_EVIDENCE: dict[str, Any] = {
+    "kb": None,
+    "kbs": {},
+    "corpus": (),
+    "corpora": {},
+    "preset": "default",
+}
 _NO_RECORDS: dict[str, Any] = {"verdict_log": None, "otlp_endpoint": None}
 _FOR_FOLDERS = "as_of", "retriever", "embedding_model", "reranker"
 
@@ -52,7 +58,7 @@ def examine(flags: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
         yield f"kb {name}", attempt(partial(_kb, name, settings), advice)
     if not settings.kb_places:
         yield "kb", Outcome("skipped", "none is named, so each request must bring its documents")
-    for place in settings.corpus:
+    for place in (one for several in settings.corpus_places.values() for one in several):
         name = printable_url(place) if "://" in place else place
         advice = "Correct --corpus, or start its server."
         yield f"corpus {name}", attempt(partial(_corpus, place, settings), advice)

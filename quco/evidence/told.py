@@ -19,6 +19,7 @@ class Told:
 
     documents: list[Passage] = field(default_factory=list)
     notes: list[Passage] = field(default_factory=list)
+    results: list[Passage] = field(default_factory=list)  # those of the documents that tools gave
     question: str = ""  # the user's last message, without its documents
 
     @classmethod
@@ -38,7 +39,8 @@ class Told:
                 is_announced = not told.documents and (
                     is_announced or announces_documents(message.text)
                 )
-        told.documents += _results(recent)
+        told.results = _results(recent)
+        told.documents += told.results
         return told
 
 

@@ -1,4 +1,4 @@
-"""Finds the sentences in the string values of a reply in JSON, and where each of them stands."""
+"""Finds the sentences and numbers in the values of a reply in JSON, and where each stands."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from quco.extract.sentences import Piece, SentenceCutter, split_sentences
 Path = tuple[str | int, ...]
 
 MAX_DEPTH = 64
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 _OPENS = re.compile(r"""\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:["{\[\]]|\Z))""")
 _FENCED = re.compile(r"^ *```(?:json)? *\r?\n(.*?)\n *```", re.I | re.M | re.S)
@@ -44,17 +45,21 @@ _LABELLING_KEYS = frozenset(
         "type kind action role language lang category label sentiment intent tone mood confidence"
     )
 )
+_OWN_NUMBERS = _LABELLING_KEYS | frozenset(
+    words("id index rank step order position priority score probability relevance certainty")
+)
 _MAX_NAME_CHARS, _FIELDS_READ = 80, 20
 
 
 @dataclass(frozen=True)
 class Field:
-    """One string value."""
+    """One string or number."""
 
     path: Path
-    start: int  # in the reply, of its opening quotation mark
+    start: int  # in the reply, with any quotation mark
     end: int
     pieces: tuple[Piece, ...]
+    is_number: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ class JsonText:
                 path[-1] += 1
             elif mark == '"' and is_key:
                 path[-1] = _DECODER.decode(token[0])
-            elif mark == '"':
+            elif mark == '"' or NUMBER.fullmatch(token[0]):
                 yield from self._field(tuple(path), token)
             is_key = mark in "{," and isinstance(path[-1], str)
 
@@ -108,8 +113,10 @@ class JsonText:
         before, after = self.around(self.text[: self.start]), self.around(self.text[self.end :])
         yield from places_of(before, before, 0)
         for field in self.fields():
-            spelled = as_spelled(self.text[field.start + 1 : field.end - 1], field.pieces)
-            yield from places_of(field.pieces, spelled, field.start + 1)
+            start, end = field.start + (not field.is_number), field.end - (not field.is_number)
+            yield from places_of(
+                field.pieces, as_spelled(self.text[start:end], field.pieces), start
+            )
         yield from places_of(after, after, self.end)
 
     def around(self, prose: str) -> list[Piece]:
@@ -119,13 +126,16 @@ class JsonText:
         return cutter.feed(prose) + cutter.finish()
 
     def _field(self, path: Path, token: re.Match[str]) -> Iterator[Field]:
-        said = encodable(_DECODER.decode(token[0]))
+        is_number = token[0][0] != '"'
+        said = token[0] if is_number else encodable(_DECODER.decode(token[0]))
         label = words_of_key(next((step for step in reversed(path) if isinstance(step, str)), ""))
         if label in _LABELLING_KEYS and " " not in said:
             return
+        if is_number and not _OWN_NUMBERS.isdisjoint(label.split()[-1:]):
+            return
         about = self._name_above(path, said), "" if _PLAIN_KEYS.issuperset(words(label)) else label
         pieces = tuple(replace(piece, about=about) for piece in split_sentences(said))
-        yield Field(path, token.start(), token.end(), pieces)
+        yield Field(path, token.start(), token.end(), pieces, is_number)
 
     def _name_above(self, path: Path, own: str) -> str:
         """Of the nearest record that has one: in a field, or as the key that it stands under."""

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from kb_adapter import Passage
 from quco.extract.sentences import Piece, SentenceCutter
@@ -12,7 +12,7 @@ from quco.generate.echoes import Echoes
 from quco.generate.events import Aside
 from quco.generate.models.model import Chunk, Request, estimate_tokens
 from quco.generate.prompt import repeats_a_note, with_passages
-from quco.messages import ToolCall, text_of
+from quco.messages import Message, ToolCall, text_of
 from quco.results import Usage
 
 _REFUSALS = "refusal", "content_filter"
@@ -56,6 +56,12 @@ class Drafter:
             note=note,
         )
         self._drafts.append(Draft(request, kept, self.replaced, separator))
+        return self._drafts[-1]
+
+    def aside(self, messages: Sequence[Message]) -> "Draft":
+        """For a request of our own, whose reply is no continuation."""
+        request = replace(self._first, messages=messages, max_tokens=self.tokens_left)
+        self._drafts.append(Draft(request, (), (), ""))
         return self._drafts[-1]
 
 
@@ -137,7 +143,8 @@ class Draft(Reader):
         """Passes over all else, but not over a tool call."""
         if narrow := self.narrow:
             whole = "".join(map(str, (yield from self.read_all())))
-            self._ahead, self.narrow = deque(narrow(whole)), None
+            calls = dropwhile(lambda aside: not isinstance(aside.content, ToolCall), self.asides)
+            self._ahead, self.narrow = deque((*narrow(whole), *calls)), None
         while not self._is_at_a_call and (piece := (yield from self.next())):
             if isinstance(piece, Piece) and piece.prose:
                 is_last = self.finish_reason and not (narrow or self._ahead or self._unread)

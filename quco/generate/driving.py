@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from quco.concurrency import Cancellation, Cancelled, blocking, in_thread, on_pool
 from quco.generate.models.model import AsyncModel, Chunk, Model, Request, chunks_of
@@ -77,9 +77,10 @@ async def adriven(
 ) -> AsyncGenerator[T]:
     """The loop's own work runs on the pool, and waiting for the model takes none of its threads."""
     reader: Reader | None = None
+    stepper = _Stepper(steps)
     async with AsyncExitStack() as call:
         try:
-            while done := await on_pool(partial(_advanced, steps), threads):
+            while done := await on_pool(stepper.advanced, threads):
                 if _is_over(reader, done[-1]):
                     await call.aclose()
                     reader = None
@@ -98,6 +99,7 @@ async def adriven(
                             pass
         finally:
             cancellation.cancel()
+            stepper.close()
 
 
 @contextmanager
@@ -121,18 +123,34 @@ def _is_over(reader: Reader | None, step: object) -> bool:
     )
 
 
-def _advanced(steps: Iterator[T | Reader]) -> list[T | Reader | Exception]:
-    """Several steps for one change of threads. Those before a failure still count."""
-    done: list[T | Reader | Exception] = []
-    deadline = time.monotonic() + _SLICE_SECONDS
-    try:
-        for step in steps:
-            done.append(step)
-            if isinstance(step, Reader) or time.monotonic() > deadline:
-                break
-    except Exception as error:
-        done.append(error)
-    return done
+class _Stepper(Generic[T]):
+    def __init__(self, steps: Generator[T | Reader]) -> None:
+        self._steps, self._stepping, self._is_wanted = steps, threading.Lock(), True
+
+    def advanced(self) -> list[T | Reader | Exception]:
+        """Several steps for one change of threads. Those before a failure still count."""
+        done: list[T | Reader | Exception] = []
+        deadline = time.monotonic() + _SLICE_SECONDS
+        with self._stepping:
+            try:
+                for step in self._steps:
+                    done.append(step)
+                    if isinstance(step, Reader) or time.monotonic() > deadline:
+                        break
+            except Exception as error:
+                done.append(error)
+        if not self._is_wanted:
+            self.close()
+        return done
+
+    def close(self) -> None:
+        """So that what has gone out is logged. A thread amid a step does it afterwards."""
+        self._is_wanted = False
+        if self._stepping.acquire(blocking=False):
+            try:
+                self._steps.close()
+            finally:
+                self._stepping.release()
 
 
 def _chunks_for(reader: Reader, model: Model) -> Generator[Chunk]:

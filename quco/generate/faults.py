@@ -1,10 +1,11 @@
 """What is wrong with a draft, and whether the model's rewrite may replace it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kb_adapter.words import contains
-from quco.codes import Code
+from quco.codes import CONTRADICTIONS, Code
 from quco.evidence.excerpts import Excerpt
 from quco.extract.identifiers import stands_in
 from quco.extract.language.remarks import admits_no_answer, plain
@@ -16,6 +17,7 @@ from quco.extract.statements import CELL_END
 from quco.extract.wording import Name, Value, Wording, all_stems_in, share_of
 from quco.generate.layout import is_lead_in, is_row, opening_of
 from quco.lazy import lazy
+from quco.messages import ToolCall
 from quco.results import Claim, worst
 from quco.verify.findings import Finding, Judged
 from quco.verify.spellings import kind_of_value
@@ -24,6 +26,7 @@ _CONCLUDES = re.compile(r"(?:So|Therefore|Thus|Hence|Daher|Also ist)\b")
 _OF_ITS_POINT = 0.4  # a share of words, by their rarity
 _WRONG_VALUE = 0.2  # by how much another must fit better
 _EXCERPTS_SHOWN = 3
+_SURELY_WRONG = 0.8  # a risk
 
 
 def doubted_end(claim: Claim, question: str) -> str:
@@ -59,16 +62,22 @@ class Fault:
         closest = (excerpt for case, _ in self._failed for excerpt in case.excerpts)
         return list(dict.fromkeys((*self._against, *closest)))[:_EXCERPTS_SHOWN]
 
+    @property
+    def is_surely_invented(self) -> bool:
+        """Shown a few excerpts, a model withdraws a true sentence as readily as a false one."""
+        is_silent = not any(claim.code in CONTRADICTIONS for claim in self.claims)
+        return is_silent and (self.finding.risk or 0) >= _SURELY_WRONG
+
     def is_built_on_by(self, later: Piece) -> bool:
         """Whether a later sentence draws a conclusion, or goes on about a name that is in doubt."""
         names = [value.text for value in self._doubted_values if isinstance(value, Name)]
         concludes = FINAL_ANSWER.search(later.text) or _CONCLUDES.match(later.text)
         return later.prose and bool(concludes or contains(later.text, *names))
 
-    def is_passed_on_in(self, arguments: str) -> bool:
-        """Whether a tool's arguments hold the value that is in doubt."""
+    def is_passed_on_in(self, calls: Sequence[ToolCall]) -> bool:
+        """Whether their arguments hold the value that is in doubt."""
         values = (v.digits if isinstance(v, Quantity) else v.text for v in self._doubted_values)
-        return contains(arguments, *values)
+        return contains("".join(call.arguments for call in calls), *values)
 
     def in_its_place(self, text: str) -> Piece:
         """With the draft's list marker and label."""
@@ -87,8 +96,10 @@ class Fault:
 
     def job_is_done_by(self, rewrite: Piece, finding: Finding) -> bool:
         said = plain(rewrite.text)
+        headings = tuple(f"{one.title}:" for one in self.excerpts if one.title)
         return (
             _shape(rewrite) == _shape(self.piece)
+            and said.startswith(headings) <= plain(self.piece.text).startswith(headings)  # as shown
             and all(_has(said, value) for value in self._sound_values)
             and self._is_to_the_point(all_stems_in(said), finding)
         )

@@ -60,8 +60,8 @@ class Loop:
             self._has_begun |= is_first
             if self._opens_a_block and piece.kind != "thought":
                 self._opens_a_block = False
-                if (yield from written_as_json(writer, piece, draft)):
-                    continue
+                if rest := (yield from written_as_json(writer, piece, draft)):
+                    return rest
             if is_first and (yield from self._is_on_another_subject(piece, draft)):
                 return (yield from self._decline(piece, draft))
             review = writer.review(piece)
@@ -93,7 +93,9 @@ class Loop:
         mended = None
         if writer.can_repair:
             others = writer.texts_beside(draft.ahead)
-            mender = Mender(fault, writer.check.finding_on, writer.rewrite, others)
+            mender = Mender(
+                fault, writer.check.finding_on, writer.rewrite, others, ask=writer.correction
+            )
             events, mended, review = yield from writer.mended(mender, review)
             yield from events
         if mended:
@@ -121,7 +123,7 @@ class Loop:
     def _outlives(self, fault: Fault, mended: Mended, draft: Draft) -> bool:
         """Whether the rest of the draft can do without its faulty sentence."""
         if draft.calls:
-            return not fault.is_passed_on_in("".join(call.arguments for call in draft.calls))
+            return not fault.is_passed_on_in(draft.calls)
         if any(map(fault.is_built_on_by, draft.ahead)):
             return False
         if not withdraws(mended.piece, mended.finding):

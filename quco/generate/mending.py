@@ -1,12 +1,12 @@
 """Has the model rewrite a faulty sentence. QuCo writes no facts of its own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Draft
 from quco.generate.driving import Reading
-from quco.generate.faults import Fault
+from quco.generate.faults import Fault, withdraws
 from quco.generate.prompt import note_on
 from quco.verify.findings import Finding
 
@@ -30,6 +30,7 @@ class Mender:
     write: Callable[[str], Draft | None]  # from a note; None if the budget is spent
     elsewhere: frozenset[str]  # the answer's other sentences, which a rewrite must not repeat
     fits: Callable[[Piece], bool] = bool  # whether the answer's format allows it
+    ask: Callable[[Fault], Draft | None] = lambda fault: None  # for the sentence on its own
     failed: list[tuple[Piece, Finding]] = field(default_factory=list)  # rewrites
 
     def mended(self) -> Reading[Mended | None]:
@@ -41,19 +42,29 @@ class Mender:
             tried = len(self.failed)
             if found := (yield from self._among(draft)):
                 return found
+            if draft.finish_reason == "length":
+                return None
             draft.close()
             # Only a model that tried another value may do better the next time.
             if len(self.failed) == tried:
                 break
             fault = Fault(*self.failed[-1], fault.question)
-        return None
+        if not (draft := self.ask(self.fault)):
+            return None
+        found = yield from self._among(draft)
+        draft.close()
+        if not found or (
+            withdraws(found.piece, found.finding) and not self.fault.is_surely_invented
+        ):
+            return None
+        return replace(found, rest=None)
 
     def _among(self, draft: Draft) -> Reading[Mended | None]:
         fault = self.fault
         for _ in range(_SENTENCES_READ):
             if not (written := (yield from draft.next_prose())):
                 break
-            piece = fault.in_its_place(written.text)
+            piece = fault.in_its_place(_unquoted(written.text))
             if fault.is_repeated_by(piece) or written.text in self.elsewhere:
                 break
             finding = self.check(piece)
@@ -63,3 +74,8 @@ class Mender:
                 self.failed.append((piece, finding))
                 break
         return None
+
+
+def _unquoted(text: str) -> str:
+    """The model was shown its sentence in quotation marks."""
+    return text[1:-1] if text[:1] == text[-1:] == '"' and '"' not in text[1:-1] else text

@@ -16,6 +16,12 @@ _REWRITE = (
     "Write that sentence again, so that it says only what the reference material says.",
     "If the material has nothing on that point, write that you could not find it.",
 )
+_CORRECT = (
+    "That sentence is wrong. Correct it so that it agrees with the reference material, and reply "
+    "with the corrected sentence alone."
+)
+_OR_WITHDRAW = 'If the material has nothing on it, reply "I could not find" and what that is.'
+_INSTRUCTING = "system", "developer"
 _QUESTION_ABOVE = "Answer the question above."
 
 # What could close a passage's frame, or be read as a chat template's control token.
@@ -44,13 +50,15 @@ def with_passages(
     content, question = message.get("content") or "", text_of(message)
     is_short = len(question) <= _MAX_MOVED_CHARS
     # A small model keeps to an app's instructions best where the bare question comes last.
-    is_instructed = any(message.get("role") in ("system", "developer") for message in messages)
+    is_instructed = any(message.get("role") in _INSTRUCTING for message in messages)
     advice = "" if is_instructed or not passages else _ADVICE
     asking = f"{evidence_for(passages, note)}{advice}{question if is_short else _QUESTION_ABOVE}"
     if isinstance(content, str):
         content = asking if is_short else f"{content}\n\n{asking}"
     else:
-        kind = next((part.get("type", "text") for part in content if "text" in part), "text")
+        is_of_responses = any(str(part.get("type")).startswith("input_") for part in content)
+        is_of_responses &= all(part.get("type") not in ("text", "input_audio") for part in content)
+        kind = "input_text" if is_of_responses else "text"
         content = [*content, {"type": kind, "text": f"\n\n{asking}"}]
     return [*messages[: asked[-1]], {**message, "content": content}, *messages[asked[-1] + 1 :]]
 
@@ -65,6 +73,21 @@ def note_on(draft: str, doubted: Sequence[str], excerpts: Iterable[str]) -> str:
     lines += (f'{_DOUBTED} "{words}"' for words in doubted)
     lines += (f'The material says: "{excerpt[:_NOTED_CHARS]}"' for excerpt in excerpts)
     return _as_text("\n".join((*lines, *_REWRITE)))
+
+
+def asking_to_correct(
+    messages: Sequence[Message],
+    sentence: str,
+    doubted: Sequence[str],
+    excerpts: Iterable[str],
+    may_withdraw: bool,
+) -> list[Message]:
+    """For the one sentence alone. Amid its own answer, a small model passes over a note."""
+    lines = ["The reference material says:", *(f"- {one[:_NOTED_CHARS]}" for one in excerpts), ""]
+    lines += [f'{_DRAFT} "{sentence}"', *(f'{_DOUBTED} "{words}"' for words in doubted), ""]
+    lines.append(_CORRECT + f" {_OR_WITHDRAW}" * may_withdraw)
+    instructions = (one for one in messages if one.get("role") in _INSTRUCTING)
+    return [*instructions, {"role": "user", "content": _as_text("\n".join(lines))}]
 
 
 def for_json(note: str) -> str:

@@ -1,4 +1,4 @@
-"""Checks and mends the string values of a reply in JSON, which keeps its shape and its schema."""
+"""Checks and mends the values of a reply in JSON, which keeps its shape and its schema."""
 
 import json
 from collections.abc import Generator, Iterator
@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from quco.extract.json_text import Field, JsonText, Path, as_spelled, opens_like_json
+from quco.extract.json_text import NUMBER, Field, JsonText, Path, as_spelled, opens_like_json
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Draft
 from quco.generate.driving import Reader
 from quco.generate.events import Dropped, Event
+from quco.generate.faults import Fault
 from quco.generate.hedging import note_for
 from quco.generate.mending import Mender
 from quco.generate.prompt import for_json
@@ -25,31 +26,35 @@ Steps = Generator[Event | Reader]
 
 def written_as_json(
     writer: Writer, first: Piece, draft: Draft
-) -> Generator[Event | Reader, None, bool]:
-    """Deals with the block of text that this piece opens. False if that is prose after all."""
+) -> Generator[Event | Reader, None, Draft | None]:
+    """Deals with the block of text that this piece opens, and gives the draft that has the rest.
+    None if it is prose after all."""
     task = writer.task
     is_asked_for = task.schema is not None or task.conversation.asks_for_json
     opens = opens_like_json(first.text) or first.text.lower() == "```json"
     if not (opens or is_asked_for):
-        return False
+        return None
     yield from draft.read_all()
     pieces = [first, *draft.block()]
     reply = JsonText.within("".join(map(str, pieces)), is_asked_for)
     if not (reply or task.schema is not None or (opens and draft.finish_reason == "length")):
-        return False
+        return None
     draft.pass_over(pieces)
     writer.is_json = True
     if reply:
-        yield from _JsonWriter(writer, reply, Schema(task.schema or {}, reply.value)).steps()
-    else:  # cut short, or no object: any change might break it, so it is only flagged
-        for piece in pieces:
-            yield writer.layout.verbatim(piece, writer.go_past(piece, writer.review(piece)))
-    return True
+        mending = _JsonWriter(writer, reply, Schema(task.schema or {}, reply.value), draft)
+        yield from mending.steps()
+        return mending.rest
+    for (
+        piece
+    ) in pieces:  # cut short, or no object: any change might break it, so it is only flagged
+        yield writer.layout.verbatim(piece, writer.go_past(piece, writer.review(piece)))
+    return draft
 
 
 @dataclass
 class _Value:
-    """A string as it will go out: its sentences with their verdicts, and with any hedges."""
+    """A value as it will go out: its sentences with their verdicts, and with any hedges."""
 
     parts: list[tuple[Piece, Sentence]]
     is_changed: bool = False
@@ -65,6 +70,7 @@ class _JsonWriter:
     writer: Writer
     reply: JsonText
     schema: Schema
+    rest: Draft  # whose tool calls go out
     _values: dict[int, _Value] = field(default_factory=dict)  # by their starts
     _edits: int = 0
 
@@ -99,6 +105,8 @@ class _JsonWriter:
             review, rest = writer.review(piece), "".join(map(str, one.pieces[place + 1 :]))
 
             def fits(text: str, before: str = value.text, after: str = rest) -> bool:
+                if one.is_number:
+                    return bool(NUMBER.fullmatch(text)) and self._fits(one.path, json.loads(text))
                 return self._fits(one.path, before + text + after)
 
             if writer.wants_mending(review):
@@ -109,9 +117,9 @@ class _JsonWriter:
                 )
                 events, mended, review = yield from writer.mended(mender, review)
                 yield from events
-                piece, value.is_changed = (
-                    (mended.piece, True) if mended else (piece, value.is_changed)
-                )
+                if mended:
+                    piece, value.is_changed = mended.piece, True
+                    self._mend_the_calls(fault, mended.rest)
             sentence = writer.go_past(piece, review)
             is_unwanted = writer.settings.on_unsupported in ("drop", "withhold")
             if is_unwanted and sentence.status == "unsupported" and self._drops(one, value, rest):
@@ -125,7 +133,12 @@ class _JsonWriter:
                 piece = replace(piece, before=one.pieces[0].before)
             value.parts.append((piece, sentence))
         if value.is_changed and value.instead is None:
-            self.schema.accept(one.path, value.text)
+            self.schema.accept(one.path, json.loads(value.text) if one.is_number else value.text)
+
+    def _mend_the_calls(self, fault: Fault, rewrite: Draft | None) -> None:
+        if rewrite and fault.is_passed_on_in(self.rest.calls):
+            rewrite.pass_over(rewrite.ahead)
+            self.rest = rewrite
 
     def _drops(self, one: Field, value: _Value, rest: str) -> bool:
         """A string with nothing left becomes the first thing that its schema allows."""
@@ -134,7 +147,7 @@ class _JsonWriter:
         elif self._edits < MAX_EDITS and self.schema.takes_out(one.path):
             value.instead, is_dropped, self._edits = "", True, self._edits + 1
         else:
-            blanks = ("", None, self.writer.settings.no_answer)
+            blanks = [None] if one.is_number else ["", None, self.writer.settings.no_answer]
             allowed = [blank for blank in blanks if self._fits(one.path, blank)]
             if is_dropped := bool(allowed):
                 value.instead = json.dumps(allowed[0], ensure_ascii=False)
@@ -178,11 +191,13 @@ class _JsonWriter:
             if not value or value.instead:
                 yield Piece(space + (value.instead or "" if value else token[0]), ""), None
                 continue
-            yield Piece(space + '"', ""), None
+            quote = '"' * token[0].startswith('"')
+            yield Piece(space + quote, ""), None
             pieces = [piece for piece, _ in value.parts]
-            raw = map(_escaped, pieces) if value.is_changed else as_spelled(token[0][1:-1], pieces)
+            written = token[0].removeprefix(quote).removesuffix(quote)
+            raw = map(_escaped, pieces) if value.is_changed else as_spelled(written, pieces)
             yield from zip(raw, (sentence for _, sentence in value.parts), strict=True)
-            yield Piece('"', ""), None
+            yield Piece(quote, ""), None
 
     def _is_out(self, token: Any) -> bool:
         value = self._values.get(token.start())

@@ -16,7 +16,7 @@ from quco.generate.layout import Layout
 from quco.generate.mending import Mended, Mender
 from quco.generate.models.model import Request
 from quco.generate.policy import Policy, Review, Turn
-from quco.generate.prompt import SOURCES_ONLY
+from quco.generate.prompt import SOURCES_ONLY, asking_to_correct
 from quco.generate.searching import Searches
 from quco.generate.settling import Dropping, Hedging, Settled
 from quco.messages import Message, ToolCall, schema_in
@@ -101,6 +101,15 @@ class Writer:
             return None
         self.repairs += 1
         return self.second_try(self._piece.before, note)
+
+    def correction(self, fault: Fault) -> Draft | None:
+        if not self.can_repair or self.drafter.tokens_left <= 0:
+            return None
+        self.repairs += 1
+        about = fault.piece.text, fault.doubted, map(str, fault.excerpts), fault.is_surely_invented
+        draft = self.drafter.aside(asking_to_correct(self.task.request.messages, *about))
+        draft.patience = self.settings.repair_timeout
+        return draft
 
     def second_try(self, separator: str = " ", note: str = "") -> Draft | None:
         """A continuation in whose place the draft can stand, should it fail."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kb_adapter import Passage
+from quco.reach import UNNAMED
 from quco.results import Report
 
 
@@ -21,5 +22,5 @@ class Entry:
     documents: Sequence[Passage]  # the evidence that came with the call
     risk_threshold: float
     seconds: Mapping[str, float]  # "total", and of that "retrieval", "check" and "repair"
-    kbs: tuple[str, ...] | None = None  # the knowledge bases it could read; None if one has no name
+    sources: tuple[str, ...] = (UNNAMED,)  # the knowledge bases and corpora that it could read
     no_answer: str = ""  # the setting, by which a declined answer is known

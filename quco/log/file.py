@@ -10,7 +10,8 @@ from pathlib import Path
 from kb_adapter.errors import QuCoError
 from kb_adapter.storage import check_version
 
-FORMAT = 1
+FORMAT = 2  # the first has no table of limits
+FIRST_DAYS, FIRST_MAX_MB = 30, 10_000
 SECOND = 1_000_000  # in moments
 DAY = 86_400 * SECOND
 IS_FAULT = "outcome IN ('flagged', 'dropped', 'repaired')"
@@ -50,7 +51,20 @@ CREATE INDEX IF NOT EXISTS faults ON sentences (moment, place, scope, outcome, c
 CREATE INDEX IF NOT EXISTS failures ON sentences (moment, place, scope, outcome, code, page, title)
     WHERE outcome = 'failed';
 PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+# Format 1 does not say what its writer was set to, so its limits are such that all of it stays.
+_TO_FORMAT_2 = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS limits (days REAL, max_mb REAL);
+INSERT INTO limits SELECT
+    max({FIRST_DAYS}, coalesce(
+        CAST((strftime('%s') * {SECOND} - (SELECT min(moment) FROM answers)) / {DAY} AS INT) + 1, 0
+    )),
+    max({FIRST_MAX_MB}, page_count * page_size / 1e6 + 1)
+FROM pragma_page_count, pragma_page_size WHERE NOT EXISTS (SELECT 1 FROM limits);
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -67,8 +81,11 @@ def time_of(moment: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment // SECOND))
 
 
-def prepare(path: Path) -> None:
-    """Make the log if there is none. Any other file is refused, and left as it is."""
+def prepare(path: Path, days: float | None = None, max_mb: float | None = None) -> None:
+    """Make the log if there is none, and set the limits that are given.
+
+    Any other file is refused, and left as it is.
+    """
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         # Never open a file that exists: closing it would drop this process's locks on it.
@@ -79,12 +96,23 @@ def prepare(path: Path) -> None:
                 path.chmod(0o600)
                 db.executescript(_SCHEMA)
             _check(path, db)
+            if _identity(db)[1] == 1:
+                db.executescript(_TO_FORMAT_2)
+            old = limits_of(db)
+            if (new := (days or old[0], max_mb or old[1])) != old:
+                db.execute("UPDATE limits SET days = ?, max_mb = ?", new)
         # SQLite gives its own two files the log's mode when it makes them.
         for suffix in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{path}{suffix}").chmod(0o600)
         if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
             raise Unusable(f"{path}: the verdict log and its folder must be writable")
+
+
+def limits_of(db: sqlite3.Connection) -> tuple[float, float]:
+    """The days and the megabytes that the file keeps."""
+    days, max_mb = db.execute("SELECT days, max_mb FROM limits").fetchone()
+    return days, max_mb
 
 
 @contextmanager
@@ -121,7 +149,7 @@ def _check(path: Path, db: sqlite3.Connection) -> None:
     if application != _APPLICATION:
         raise _foreign(path)
     try:
-        check_version(path, version, FORMAT)
+        check_version(path, FORMAT if version == 1 else version, FORMAT)
     except QuCoError as error:
         raise Unusable(error) from None
 

@@ -25,12 +25,11 @@ class Scope(NamedTuple):
     """Decides who may see a record."""
 
     key: str
-    kbs: str  # as JSON
+    sources: str  # as JSON
 
     @classmethod
     def of(cls, entry: Entry) -> "Scope":
-        kbs = None if entry.kbs is None else sorted(set(entry.kbs))
-        return cls(encodable(entry.key), json.dumps(kbs))
+        return cls(encodable(entry.key), json.dumps(sorted(set(entry.sources))))
 
 
 class Rows(NamedTuple):

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from kb_adapter.errors import QuCoError
 from quco.codes import Code
 from quco.log.file import DAY, opened
+from quco.reach import EVERYTHING, UNNAMED, Reach
 
 Json = dict[str, Any]
 Show = Literal["flagged", "repaired", "passed", "failed", "marked", "all"]
@@ -27,11 +28,11 @@ class Viewer:
 
     key: str = ""
     is_reviewer: bool = True
-    kbs: tuple[str, ...] | None = None
+    reach: Reach = EVERYTHING
 
-    def sees(self, key: str, kbs: list[str] | None) -> bool:
-        """An answer may quote every knowledge base that its call could read."""
-        may_read = self.kbs is None or (kbs is not None and set(kbs) <= set(self.kbs))
+    def sees(self, key: str, sources: list[str] | None) -> bool:
+        """An answer may quote every source that its call could read. Format 1 has None for some."""
+        may_read = self.reach.covers([UNNAMED] if sources is None else sources)
         return may_read and (self.is_reviewer or key == self.key)
 
 

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from kb_adapter.errors import QuCoError
 from quco.log import storing
 from quco.log.entry import Entry
-from quco.log.file import Locked, opened, prepare
+from quco.log.file import Locked, limits_of, opened, prepare
 from quco.log.rows import Scope, rows_of
 from quco.results import Answer
 
@@ -33,12 +33,15 @@ _GATHER_SECONDS, _SWEEPING_SECONDS, _EXIT_SECONDS = 0.2, 2.0, 10.0
 
 
 class VerdictLog:
-    def __init__(self, path: str | Path, days: float = 30, max_mb: float = 10_000) -> None:
+    def __init__(
+        self, path: str | Path, days: float | None = None, max_mb: float | None = None
+    ) -> None:
+        """The limits belong to the file, and None leaves them as they are."""
         self.path = Path(path).expanduser().absolute()
         self.lost = 0
         self.on_lost: Callable[[int], object] = lambda count: None
-        prepare(self.path)
-        self._queue = _scribe.queue_for(self.path, days, max_mb)
+        prepare(self.path, days, max_mb)
+        self._queue = _scribe.queue_for(self.path)
 
     def add(self, entry: Entry) -> None:
         """Never waits for the disk, and never raises."""
@@ -59,11 +62,10 @@ class _Waiting(NamedTuple):
 
 @dataclass(eq=False)
 class _Queue:
-    """Shared by all logs of this process that have the same file and limits."""
+    """Shared by all logs of this process that have the same file."""
 
     path: Path
-    days: float
-    max_mb: float
+    limits: tuple[float, ...] = ()  # as last read, for a file that takes its place
     waiting: deque[_Waiting] = field(default_factory=deque)
     size: int = 0
     losses: Counter[Scope] = field(default_factory=Counter)  # that the file does not know yet
@@ -87,9 +89,10 @@ class _Scribe:
                 after_in_child=self._start_afresh,
             )
 
-    def queue_for(self, path: Path, days: float, max_mb: float) -> _Queue:
+    def queue_for(self, path: Path) -> _Queue:
         with self._changed:
-            queue = self._queues.setdefault((path, days, max_mb), _Queue(path, days, max_mb))
+            queue = self._queues.setdefault(path, _Queue(path))
+            queue.next_sweep = 0
             self._call_for(queue)
         return queue
 
@@ -199,7 +202,7 @@ class _Scribe:
         with self._changed:
             losses = queue.losses.copy()
         if not queue.path.exists():  # someone has moved it away, to start a new one
-            prepare(queue.path)
+            prepare(queue.path, *queue.limits)
         with opened(queue.path) as db:
             storing.append(db, records, losses)
         with self._changed:
@@ -210,9 +213,11 @@ class _Scribe:
         """A long backlog of old records is removed over several rounds, between new ones."""
         if (start := time.monotonic()) < queue.next_sweep:
             return
-        queue.next_sweep = start + min(SWEEP_SECONDS, queue.days * _SWEEP_SECONDS_A_DAY)
+        queue.next_sweep = start + SWEEP_SECONDS
         with opened(queue.path) as db:
-            while storing.expire(db, queue.days) or storing.shrink(db, queue.max_mb):
+            days, max_mb = queue.limits = limits_of(db)
+            queue.next_sweep = start + min(SWEEP_SECONDS, days * _SWEEP_SECONDS_A_DAY)
+            while storing.expire(db, days) or storing.shrink(db, max_mb):
                 queue.has_removed = True
                 if time.monotonic() > start + _SWEEPING_SECONDS:
                     queue.next_sweep = 0

@@ -11,7 +11,8 @@ from itertools import product
 from urllib.parse import urlsplit
 
 from kb_adapter.errors import QuCoError
-from quco.settings import KbSettings, Mode, Settings, secret_in
+from quco.reach import EVERYTHING, Reach
+from quco.settings import Check, KbSettings, Mode, Settings, secret_in
 from quco.wire.errors import ApiError
 
 KEY_HEADERS = "authorization", "api-key", "x-api-key"
@@ -21,10 +22,11 @@ KEY_HEADERS = "authorization", "api-key", "x-api-key"
 class Caller:
     name: str = ""  # a digest of its key
     is_confined: bool = False  # to its own responses, since others share the upstream's key
-    kbs: tuple[str, ...] | None = None  # all that it may read; None for everything
+    reach: Reach = EVERYTHING
     key: str = ""  # its key's name in the verdict log
     is_reviewer: bool = False
     mode: Mode | None = None
+    check: Check = "optional"
 
 
 class Access:
@@ -36,13 +38,17 @@ class Access:
         for name, key in settings.keys.items() if settings else ():
             if (digest := _digest(secret_in(key.env, f"[keys.{name}]"))) in self._callers:
                 raise QuCoError(f"[keys.{name}] has the same secret as another key")
-            own = Caller(kbs=key.kbs, key=name, is_reviewer=key.reviewer, mode=key.mode)
-            self._callers[digest] = own
+            reach = Reach(key.kbs, key.corpora)
+            self._callers[digest] = Caller(
+                "", False, reach, name, key.reviewer, key.mode, key.check
+            )
         selected = settings.kb_places if settings else {}
-        for name in (name for caller in self._callers.values() for name in caller.kbs or ()):
-            if name not in selected:
-                raise QuCoError(f"a key reads '{name}', which --kb leaves out")
+        corpora = settings.corpus_places if settings else {}
         for caller in self._callers.values():
+            for name in {*(caller.reach.kbs or ())} - selected.keys():
+                raise QuCoError(f"a key reads '{name}', which --kb leaves out")
+            for name in {*(caller.reach.corpora or ())} - corpora.keys():
+                raise QuCoError(f"a key reads '{name}', which --corpus leaves out")
             _refuse_nesting(caller, selected)
         self.has_keys = bool(self._callers)
 
@@ -59,7 +65,9 @@ class Access:
 
     def caller_of(self, headers: Mapping[str, str]) -> Caller:
         digest = _digest(_key_in(headers))
-        stranger = Caller(kbs=(), key="#") if self.has_keys else Caller(is_reviewer=True)
+        stranger = (
+            Caller(reach=Reach((), ()), key="#") if self.has_keys else Caller(is_reviewer=True)
+        )
         caller = self._callers.get(digest, stranger)
         return replace(caller, name=digest.hex(), is_confined=len(self._callers) > 1)
 
@@ -76,7 +84,8 @@ class Access:
 
 def _refuse_nesting(caller: Caller, kbs: Mapping[str, KbSettings]) -> None:
     """A folder's pages include those of the folders in it."""
-    for own, other in product(caller.kbs or (), sorted(kbs.keys() - set(caller.kbs or ()))):
+    readable = caller.reach.kbs or ()
+    for own, other in product(readable, sorted(kbs.keys() - set(readable))):
         outer, inner = (kbs[name].place for name in (own, other))
         if "://" not in kbs[other].path and inner.is_relative_to(outer):
             raise QuCoError(

@@ -10,10 +10,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from quco.concurrency import waited
 from quco.proxy.access import Access
 from quco.proxy.error_page import error_page
 from quco.proxy.metrics import Metrics
-from quco.wire.errors import ApiError
+from quco.wire.errors import ApiError, too_many_requests
 from quco.wire.http import Json, encoded
 
 log = logging.getLogger(__name__)
@@ -85,14 +86,9 @@ class Admission:
         if not (path.startswith(API_ROOTS) or scope["method"] == "POST"):
             return await self._app(scope, receive, send)
         if self._active >= self._max_requests:
-            message = f"the proxy is at its limit of {self._max_requests} requests at once"
-            raise ApiError(
-                429,
-                message,
-                "too_many_requests",
-                kind="rate_limit_error",
-                headers={"retry-after": "1"},
-            )
+            limit = f"{self._max_requests} requests at once"
+            raise too_many_requests(f"the proxy is at its limit of {limit}")
+        waited.set(0)  # from here on, waiting for a thread counts against `judge_timeout`
         self._active += 1
         try:
             with self._metrics.active.track_inprogress():

@@ -1,6 +1,6 @@
 """A checked answer: the loop's events as a route's own."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -28,7 +28,7 @@ _TRACED = {"entities", "retrievals", "rejected", "dropped", "sources", "signals"
 class Head:
     status: int
     headers: dict[str, str]
-    heartbeat: bytes = b""  # may be sent between any two pieces of the body
+    heartbeat: Callable[[], bytes] | None = None  # may be sent between any two pieces of the body
 
 
 Steps = AsyncGenerator[Head | bytes]  # one head, and then the body
@@ -52,10 +52,12 @@ class Replying:
                 yield encoded(events[0])
             return
         if isinstance(out, Started):
-            heartbeat = spelling.frames(dialect.encode(Trace({}))) or KEEPALIVE
-            yield Head(200, self.headers | EVENT_STREAM, heartbeat)
+            yield Head(200, self.headers | EVENT_STREAM, self._heartbeat)
         if events:
             yield spelling.frames(events) + spelling.last_frame * isinstance(out, Ending)
+
+    def _heartbeat(self) -> bytes:
+        return self.dialect.SPELLING.frames(self.dialect.encode(Trace({}))) or KEEPALIVE
 
 
 @dataclass
@@ -88,7 +90,7 @@ class Checked:
             case Aside(Started() as started):
                 yield started
             case Released(text, sentence):
-                yield Text(text, list(_citations(sentence)))
+                yield Text(text, list(_citations(sentence)), sentence.text)
             case Finished(answer):
                 self.notes["sentences"] = [sentence.status for sentence in answer.sentences]
                 self.notes["repairs"] = len(answer.rejected)

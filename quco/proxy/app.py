@@ -25,6 +25,7 @@ from quco.proxy.admission import API_ROOTS, Admission, body_of, error_response
 from quco.proxy.exchange import Exchange
 from quco.proxy.handler import Handler
 from quco.proxy.metrics import Metrics
+from quco.proxy.monitoring import under_way
 from quco.proxy.pages import page_routes
 from quco.proxy.review import review_routes
 from quco.proxy.sending import HandlerResponse
@@ -32,7 +33,7 @@ from quco.settings import Settings
 from quco.wire.errors import ApiError
 from quco.wire.http import Call, Endpoint
 
-_PROBE_SECONDS = 5
+_PROBE_SECONDS, _LAST_CHECKS_SECONDS, _MAX_PROBLEMS = 5, 5, 20
 
 _OF_A_DEPLOYMENT = "chat/completions completions embeddings images/{rest:path} audio/{rest:path}"
 # Not all of /v1: the upstream's key would open its files, adapters and fine-tuning to any client.
@@ -81,7 +82,7 @@ class _Proxy:
         self._settings, self.access = settings, Access(settings)
         self._endpoint = Endpoint(settings.base_url or "", "--upstream", settings.timeout)
         self._key = api_key_for(f"{self._endpoint.url}/", settings)
-        engine = build_engine(settings, partial(open_model, None, settings))
+        engine = build_engine(settings, partial(open_model, None, settings), is_served=True)
         self._handler = Handler(engine, settings, self._key, is_server=True)
         self.metrics = Metrics()
         if log := engine.records.log:
@@ -90,6 +91,8 @@ class _Proxy:
     @asynccontextmanager
     async def lifespan(self, app: Starlette) -> AsyncIterator[None]:
         yield
+        if under_way:
+            await asyncio.wait(under_way, timeout=_LAST_CHECKS_SECONDS)
         self._handler.engine.records.flush()
 
     async def forward(self, request: Request) -> Response:
@@ -102,15 +105,17 @@ class _Proxy:
 
     async def ready(self, request: Request) -> Response:
         """Evidence that is down makes the proxy unready only if it would then refuse."""
-        engine = self._handler.engine.within(self.access.caller_of(request.headers).kbs)
+        engine = self._handler.engine.within(self.access.caller_of(request.headers).reach)
         threads = self._settings.check_threads
         parts = {"upstream": await _state_of(self._ask_upstream(request))}
-        parts["kb"] = await _state_of(on_pool(engine.probe, threads))
+        problems: list[str] = []
+        parts["kb"] = await _state_of(on_pool(lambda: problems.extend(engine.probe()), threads))
         if engine.corpus:
             parts["corpus"] = await _state_of(on_pool(engine.corpus.size, threads))
         needed = parts if self._settings.on_outage == "refuse" else ["upstream"]
         is_ready = all(parts[name] == "up" for name in needed)
-        return JSONResponse({"ready": is_ready, **parts}, 200 if is_ready else 503)
+        told = {"kb": "degraded", "problems": problems[:_MAX_PROBLEMS]} if problems else {}
+        return JSONResponse({"ready": is_ready, **parts, **told}, 200 if is_ready else 503)
 
     async def exposition(self, request: Request) -> Response:
         return Response(self.metrics.exposition(), headers={"content-type": CONTENT_TYPE_LATEST})

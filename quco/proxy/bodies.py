@@ -1,12 +1,16 @@
 """Reads a request's JSON, and the options under its `quco` key."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from kb_adapter.errors import QuCoError
 from quco.proxy.access import Caller
+from quco.reach import EVERYTHING, Reach
 from quco.settings import Mode, OnUnsupported, Settings
 from quco.wire.errors import ApiError
 from quco.wire.http import Json
@@ -26,6 +30,7 @@ class _Options(BaseModel):
     mode: Mode | None = None
     documents: Any = None
     kbs: list[str] | None = None
+    corpora: list[str] | None = None
     risk_threshold: float | None = Field(None, gt=0, le=1)
     entity_threshold: int | None = Field(None, ge=0)
     cooccurrence_threshold: int | None = Field(None, ge=1)
@@ -45,7 +50,7 @@ class Wishes:
     trace: bool
     settings: Settings
     documents: object = None
-    kbs: list[str] | None = None
+    reach: Reach = EVERYTHING
 
 
 def parsed(content: bytes) -> Json:
@@ -81,11 +86,23 @@ def take_wishes(body: Json, settings: Settings, caller: Caller) -> Wishes:
         if first["type"] == "extra_forbidden":
             problem = f"a request may only set {', '.join(_Options.model_fields)}"
         raise ApiError(400, f"{name}: {problem}", param=name) from None
-    changes = options.model_dump(exclude={"check", "trace", "documents", "kbs"}, exclude_none=True)
-    return Wishes(
-        options.check,
-        options.trace,
-        settings.model_copy(update=changes),
-        options.documents,
-        options.kbs,
+    own = {"check", "trace", "documents", "kbs", "corpora"}
+    wished = settings.model_copy(update=options.model_dump(exclude=own, exclude_none=True))
+    is_weaker = (
+        wished.mode != settings.mode == "repair" or wished.risk_threshold > settings.risk_threshold
     )
+    if is_weaker and caller.check == "always":
+        message = "this key may neither turn to monitoring nor raise the risk_threshold"
+        raise ApiError(403, message, "check_required", param="quco")
+    reach = Reach(
+        *(names if names is None else tuple(names) for names in (options.kbs, options.corpora))
+    )
+    return Wishes(options.check, options.trace, wished, options.documents, reach)
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except QuCoError as error:
+        raise ApiError(400, str(error), param=field) from None

@@ -48,7 +48,8 @@ def wrap(
     if type(client).__name__.endswith(("Bedrock", "Vertex")):  # their routes would pass unchecked
         raise QuCoError(f"wrap cannot check {type(client).__name__}, whose protocol is its own")
     loaded = settings_for(kb, corpus, extractor, judge, settings)
-    engine = build_engine(loaded, partial(open_model, None, loaded), kb, corpus, extractor, judge)
+    model = partial(open_model, None, loaded)
+    engine = build_engine(loaded, model, kb, corpus, extractor, judge, is_served=True)
     http: Any = sys.modules[home]
     transport = _Transport(Handler(engine, loaded), inner, http)
     kind = http.AsyncClient if isinstance(inner, http.AsyncClient) else http.Client

@@ -1,9 +1,7 @@
 """One request, with its way to the upstream."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from quco.messages import Message
 from quco.proxy.access import Caller
 from quco.wire.dialect import Dialect
 from quco.wire.http import Call, Json, Send
@@ -17,4 +15,3 @@ class Exchange:
     deployment: str | None = None  # Azure's name for a model
     notes: Json = field(default_factory=dict)  # for logs and metrics, so never a user's text
     dialect: Dialect | None = None
-    earlier: Sequence[Message] = ()  # of the conversation, but not in the body

@@ -1,24 +1,21 @@
 """The jury as a model of the proxy."""
 
 import asyncio
-import json
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 from functools import partial
 
 from quco.concurrency import Cancellation, in_background
 from quco.jury import Jury
 from quco.messages import messages_of
-from quco.proxy.answering import Head, Steps
-from quco.proxy.chores import parsed_for_checking
+from quco.proxy.skipping import asked_in
 from quco.wire.dialect import Dialect, Ending, Out, Started, Text, Unchecked, unchecked_if
-from quco.wire.errors import ApiError, relayed
-from quco.wire.http import JSON, Json, Reply, encoded
+from quco.wire.errors import ApiError
+from quco.wire.http import Json
 
 
 async def deliberated(jury: Jury, dialect: Dialect, abstention: str) -> AsyncGenerator[Out]:
     try:
-        asked = parsed_for_checking(dialect)
+        asked = asked_in(dialect)
         unchecked_if(asked.schema is not None, "structured output")
         unchecked_if(asked.conversation[-1].role == "tool", "an answer to a tool")
     except Unchecked as reason:
@@ -46,16 +43,3 @@ async def deliberated(jury: Jury, dialect: Dialect, abstention: str) -> AsyncGen
         "jury": verdict.model_dump(),
     }
     yield Ending("stop", dict.fromkeys((*dialect.SPELLING.usage, "total_tokens"), 0), shown)
-
-
-async def listed_with(name: str, reply: Reply) -> Steps:
-    """The upstream's models, and the jury. Anything but a list of models stays as it is."""
-    if reply.status >= 300:
-        raise await reply.error()
-    body = await reply.start()
-    with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        listing = json.loads(body)
-        listing["data"].append({"id": name, "object": "model", "created": 0, "owned_by": "quco"})
-        body = encoded(listing)
-    yield Head(reply.status, relayed(reply.headers) | JSON | {"x-quco": "unchecked"})
-    yield body

@@ -1,8 +1,8 @@
 """Replies that pass through as they are, with a label at their end."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
-from dataclasses import dataclass, field
+import json
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
 from typing import Protocol
 
 from quco.proxy.answering import EVENT_STREAM, KEEPALIVE, Head, Steps
@@ -21,30 +21,28 @@ async def as_it_is(reply: Reply) -> Steps:
         yield data
 
 
+async def listed_with(names: Sequence[str], reply: Reply) -> Steps:
+    """The upstream's models, and the proxy's own. Anything but a list of models stays as it is."""
+    headers, body = await _headers(reply), await reply.start()
+    with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        listing = json.loads(body)
+        own = {"object": "model", "created": 0, "owned_by": "quco"}
+        listing["data"].extend({"id": name} | own for name in names)
+        body = encoded(listing)
+    yield Head(reply.status, headers | JSON)
+    yield body
+
+
 class Follower(Protocol):
     """Sees the events of a reply that passes through."""
 
     headers: dict[str, str]
+    checks: bool  # whether its label takes time
 
     async def see(self, event: Json) -> None: ...
 
     async def label(self) -> Json:
         """The value of the `quco` key in its last event."""
-
-
-@dataclass
-class Passing:
-    """Says why a reply is not checked."""
-
-    reason: str
-    on_event: Callable[[Json], Awaitable[None]]
-    headers: dict[str, str] = field(default_factory=dict)
-
-    async def see(self, event: Json) -> None:
-        await self.on_event(event)
-
-    async def label(self) -> Json:
-        return {"checked": False, "reason": self.reason}
 
 
 async def labelled(reply: Reply, spelling: Spelling, follower: Follower) -> Steps:
@@ -57,13 +55,13 @@ async def labelled(reply: Reply, spelling: Spelling, follower: Follower) -> Step
             yield Head(reply.status, headers | follower.headers | JSON)
             yield encoded(whole | {"quco": label})
             return
-        yield Head(reply.status, headers | follower.headers | EVENT_STREAM, KEEPALIVE)
+        yield Head(reply.status, headers | follower.headers | EVENT_STREAM, lambda: KEEPALIVE)
         finished: dict[object, bool] = {}  # by choice
         async for event in events:
             await follower.see(event)
             with decoding(spelling.name):
                 ends = _ends(event, finished)
-                *words, last = _words_first(event) if ends and follower.headers else [event]
+                *words, last = _words_first(event) if ends and follower.checks else [event]
             if words:
                 yield spelling.frames(words)
             yield spelling.frames([_with(await follower.label(), last) if ends else last])

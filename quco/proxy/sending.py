@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import aclosing
 
 from starlette.requests import ClientDisconnect
@@ -16,7 +17,8 @@ from quco.proxy.handler import Handler
 class HandlerResponse(Response):
     def __init__(self, handler: Handler, exchange: Exchange) -> None:
         self._handler, self._exchange = handler, exchange
-        self._heartbeat, self._last_sent = b"", 0.0
+        self._heartbeat: Callable[[], bytes] | None = None
+        self._last_sent = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         work = (self._pump(send), _disconnect(receive), self._beat(send))
@@ -43,7 +45,7 @@ class HandlerResponse(Response):
                     self._heartbeat, self._last_sent = step.heartbeat, time.monotonic()
                 else:
                     await self._send(send, step)
-        self._heartbeat = b""
+        self._heartbeat = None
         await self._send(send, b"", more_body=False)
 
     async def _beat(self, send: Send) -> None:
@@ -51,7 +53,7 @@ class HandlerResponse(Response):
         while True:
             await asyncio.sleep(max(self._last_sent + pause - time.monotonic(), pause / 4))
             if self._heartbeat and time.monotonic() - self._last_sent >= pause:
-                await self._send(send, self._heartbeat)
+                await self._send(send, self._heartbeat())
 
     async def _send(self, send: Send, body: bytes, more_body: bool = True) -> None:
         """A client that has stopped reading counts as gone."""

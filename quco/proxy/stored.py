@@ -1,13 +1,12 @@
-"""What `/responses` has stored: whose each response is, and what its client was really told.
+"""What the upstream has stored: whose each reply is, and what its client was really told.
 
 The upstream keeps the first draft under the id that the client knows, or nothing if that call was
-interrupted. So a changed response is served from here, and a turn that follows it is sent with the
+interrupted. So a changed reply is served from here, and a turn that follows it is sent with the
 exchange spelled out.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -17,9 +16,8 @@ from quco.messages import Message
 from quco.proxy.access import Caller
 from quco.wire.errors import ApiError
 from quco.wire.http import Json, encoded
-from quco.wire.responses import Responses, items_of
 
-FORMAT = 1
+FORMAT = 2  # the first lacks `sources` and `setup`
 KEPT_SECONDS = 30 * 86_400  # as long as OpenAI keeps a response
 _KEPT_BYTES = 1_000_000  # of a conversation's last items
 
@@ -31,66 +29,45 @@ class Stored:
     items: Sequence[Message] = ()  # the conversation up to its end, as evidence for the next turn
     response: Json | None = None  # as the client got it, if the upstream's differs
     previous: str | None = None  # then the last one that the upstream has right,
-    since: Sequence[Message] = ()  # and the items after that
+    since: Sequence[Message] = ()  # and the items after that,
+    setup: Json = field(default_factory=dict)  # with the fields that a thread would have kept
+    sources: Sequence[str] = ()  # the knowledge bases and corpora that it could draw on
 
 
 @dataclass(frozen=True)
-class Responded:
+class Shelf:
     """One caller's view of the store. Each method reads or writes the disk."""
 
     caller: Caller
 
-    def find(self, name: object) -> Stored | None:
+    def get(self, name: object) -> Stored | None:
+        """Whoever it belongs to."""
+        found = (_store(cache_home()).get([number, name]) for number in range(FORMAT, 0, -1))
+        return next((Stored(**fields) for fields in found if isinstance(fields, dict)), None)
+
+    def may_read(self, stored: Stored) -> bool:
+        return stored.owner == self.caller.name and self.caller.reach.covers(stored.sources)
+
+    def find(self, name: object, is_read: bool = True) -> Stored | None:
         """None leaves it to the upstream."""
-        fields = _store(cache_home()).get([FORMAT, name])
-        if isinstance(fields, dict) and fields.get("owner") == self.caller.name:
-            return Stored(**fields)
-        if self.caller.is_confined:
+        stored = self.get(name)
+        if stored and stored.owner == self.caller.name and (self.may_read(stored) or not is_read):
+            return stored
+        if self.caller.is_confined or not (
+            stored is None or self.caller.reach.covers(stored.sources)
+        ):
             raise ApiError(404, "this key has no response with that id", "response_not_found")
         return None
 
-    def continue_in(self, body: Json) -> Sequence[Message]:
-        """Mends the body of a turn that follows another, and gives the items that it lacks."""
-        if not (name := body.get("previous_response_id")):
-            return ()
-        if not (stored := self.find(name)):
-            # An older release noted only which call was the repair.
-            body["previous_response_id"] = _store(cache_home()).get(name) or name
-            return ()
-        if not stored.response:
-            return stored.items
-        del body["previous_response_id"]
-        body |= {"previous_response_id": stored.previous} if stored.previous else {}
-        with suppress(TypeError):  # the upstream will say what is wrong
-            body["input"] = [*stored.since, *items_of(body.get("input") or [])]
-        return stored.items[: max(len(stored.items) - len(stored.since), 0)]
-
-    def keep(self, dialect: Responses, earlier: Sequence[Message]) -> None:
-        body, response = dialect.body, dialect.response
-        output = (item for item in response["output"] if item["type"] != "reasoning")
-        # With their ids, the upstream would look the items up, and find the draft or nothing.
-        since = [
-            *items_of(body["input"]),
-            *({k: v for k, v in item.items() if k != "id"} for item in output),
-        ]
-        ids, items = list(dict.fromkeys((response["id"], *dialect.ids))), _last([*earlier, *since])
-        changed = (
-            () if dialect.is_as_stored else (response, body.get("previous_response_id"), since)
-        )
-        self._write(response["id"], Stored(self.caller.name, ids, items, *changed))
-
-    def claim(self, name: str) -> None:
-        """For a response that passes through."""
-        self._write(name, Stored(self.caller.name, [name]))
-
-    def forget(self, name: str) -> None:
-        _store(cache_home()).delete([FORMAT, name])
-
-    def _write(self, name: str, stored: Stored) -> None:
+    def write(self, name: object, stored: Stored) -> None:
         _store(cache_home()).set([FORMAT, name], vars(stored), KEPT_SECONDS)
 
+    def forget(self, name: object) -> None:
+        for number in range(1, FORMAT + 1):
+            _store(cache_home()).delete([number, name])
 
-def _last(items: Sequence[Message]) -> Sequence[Message]:
+
+def last_of(items: Sequence[Message]) -> Sequence[Message]:
     size = 0
     for place in reversed(range(len(items))):
         if (size := size + len(encoded(items[place]))) > _KEPT_BYTES:

@@ -9,6 +9,7 @@ from random import Random
 from quco.evidence.excerpts import Excerpt, Sheet
 from quco.evidence.window import Ranking
 from quco.extract.code import names_used_in
+from quco.extract.json_text import JsonText
 from quco.extract.sentences import split_sentences
 from quco.extract.statements import Outline
 from quco.extract.wording import Wording
@@ -33,7 +34,10 @@ class Reply:
     def after(self, text: str) -> tuple[dict[Unit, bool], "Reply"]:
         """The units of a further line, with whether each is code; and the reply with that line."""
         units, outline, before = {}, self.outline, self.before
-        for piece in split_sentences(f"\n{text}"):
+        in_json = JsonText.within(text, is_asked_for=False)
+        for piece in (
+            [one[0] for one in in_json.placed()] if in_json else split_sentences(f"\n{text}")
+        ):
             statements, outline = outline.read(piece)
             for statement in statements:
                 is_code = statement.kind == "code"

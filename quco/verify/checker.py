@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from kb_adapter import Passage
 from kb_adapter.errors import Outage, QuCoError
-from quco.codes import Code
+from quco.codes import CONTRADICTIONS, Code
 from quco.concurrency import side_by_side
 from quco.evidence.gathering import Gatherer
 from quco.evidence.sources import Documents, Source
@@ -30,6 +30,8 @@ from quco.watching import Watch
 log = logging.getLogger(__name__)
 
 MAX_TEXT_CHARS = 10_000_000
+
+_STATED = Code.STATED, Code.ENTAILED
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class AnswerCheck:
         self.documents = (
             Documents(documents, told.documents) if documents or told.documents else None
         )
+        self._given = documents
         self.notes = Documents((), told.notes) if told.notes else None
         self._progress = Progress(Outline(conversation.subject, asked_about=conversation.subject))
         self._latest: tuple[Piece, Progress, Finding] | None = None
@@ -165,14 +168,26 @@ class AnswerCheck:
         return Finding.joined(findings), progress
 
     def _by_all_sources(self, case: Case, context: Context, progress: Progress) -> Judged:
-        """The conversation's notes have a say where no other source has."""
+        """Anyone can paste a text, so a knowledge base's word counts before that of a message.
+        Its notes have a say where no other source has."""
         verdict = self._verdict_on(case)
+        on_topic = replace(progress, is_on_topic=True, sheets=())
+        if self._may_be_overruled(verdict):
+            own, _ = self._cases_without_messages.of(case.statement, context, on_topic)
+            said = self._verdict_on(own)
+            if said.status != verdict.status and said.code in (*CONTRADICTIONS, *_STATED):
+                return Judged(own, said)
         if self.notes and not (verdict.status in ("supported", "unchecked") or verdict.has_source):
-            on_topic = replace(progress, is_on_topic=True, sheets=())
             noted, _ = self._cases_of_notes.of(case.statement, context, on_topic)
             if (said := self._verdict_on(noted)).status == "supported" or said.has_source:
                 return Judged(noted, said)
         return Judged(case, verdict)
+
+    def _may_be_overruled(self, verdict: Verdict) -> bool:
+        told = self.conversation.evidence
+        is_pasted = len(told.documents) > len(told.results) and self._checker.kbs
+        is_of_a_page = verdict.excerpt and not verdict.excerpt.sheet.is_given
+        return bool(is_pasted and verdict.status != "unchecked" and not is_of_a_page)
 
     def _verdict_on(self, case: Case) -> Verdict:
         statement = case.statement
@@ -238,6 +253,14 @@ class AnswerCheck:
     def _cases_of_notes(self) -> Cases:
         gatherer = replace(self._cases.gatherer, documents=self.notes, kbs=(), is_counted=False)
         return replace(self._cases, gatherer=gatherer)
+
+    @lazy
+    def _cases_without_messages(self) -> Cases:
+        results = self.conversation.evidence.results
+        documents = Documents(self._given, results) if self._given or results else None
+        unsaid = Conversation.of(self.conversation.question)
+        gatherer = replace(self._cases.gatherer, documents=documents)
+        return replace(self._cases, gatherer=gatherer, conversation=unsaid)
 
     def _counted(self, name: str) -> Entity:
         corpus = self._checker.corpus

@@ -1,6 +1,7 @@
 """`/chat/completions`"""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -8,8 +9,9 @@ from quco.generate.models.model import Request
 from quco.generate.prompt import asking_to_continue
 from quco.messages import ChatMessage, Message, text_of
 from quco.settings import Continuation
-from quco.wire.choices import LIMITS, USAGE, WithChoices, first_choice
+from quco.wire.choices import LIMITS, USAGE, WithChoices
 from quco.wire.dialect import (
+    FORCED_CALL,
     Asked,
     CallPiece,
     Ending,
@@ -21,8 +23,10 @@ from quco.wire.dialect import (
     Text,
     Thought,
     is_begun_json,
+    is_forced,
     unchecked_if,
 )
+from quco.wire.extras import BLANKS
 from quco.wire.http import Json
 
 _REASONING = "reasoning", "reasoning_content"
@@ -38,23 +42,25 @@ class Chat(WithChoices):
     def __init__(self, body: Json) -> None:
         super().__init__(body)
         self._message: Json = {}  # all that has gone out
+        self._blanks: Json = {}  # the upstream's empty fields
         self._annotations: list[Json] = []
+        self._has_role = False
 
     def parse(self) -> Asked:
         body, schema = self.body, self._schema()
         choices = body.get("tool_choice"), body.get("function_call")
-        unchecked_if(
-            any(one not in (None, "auto", "none") for one in choices), "a forced tool call"
-        )
+        unchecked_if(any(map(is_forced, choices)), FORCED_CALL)
         is_other = "audio" in (body.get("modalities") or ()) or "web_search_options" in body
         unchecked_if(is_other or body.get("data_sources"), "audio or web search")
         unchecked_if(body.get("echo"), "an echo")
         unchecked_if(is_begun_json(self._prefill()), "JSON that the client has begun")
-        messages = body["messages"][: len(body["messages"]) - len(self._prefill())]
-        return Asked(messages, list(map(ChatMessage.of, messages)), schema)
+        return Asked(self._messages(), self.conversation(), schema)
+
+    def conversation(self) -> list[ChatMessage]:
+        return list(map(ChatMessage.of, self._messages()))
 
     def ask(self, request: Request, continuation: Continuation) -> Json:
-        body = self.SPELLING.streamed(self.body, request.max_tokens) | self._with_usage()
+        body = self._streamed(request.max_tokens)
         if not request.prefix:
             return body | {"messages": [*request.messages, *self._prefill()]}
         # llama.cpp refuses two assistant messages at the end.
@@ -68,10 +74,12 @@ class Chat(WithChoices):
         return body
 
     def decode(self, event: Json) -> Iterator[Part]:
-        choice = first_choice(event)
+        choice = self._choice_in(event)
         delta = choice.get("delta") or choice.get("message") or {}
         text, thought = _content_in(delta.get("content") or "")
-        rest = {k: v for k, v in delta.items() if v and k not in ("role", "content", *_CALLS)}
+        blanks = {name: value for name, value in delta.items() if value in BLANKS}
+        self._blanks |= {k: v for k, v in blanks.items() if k != "content" or "message" in choice}
+        rest = {k: v for k, v in delta.items() if k not in ("role", "content", *_CALLS, *blanks)}
         rest |= {"reasoning_content": thought} if thought else {}
         if rest:
             thought = next(filter(None, map(rest.get, _REASONING)), "")
@@ -94,10 +102,7 @@ class Chat(WithChoices):
     def encode(self, out: Out) -> list[Json]:
         match out:
             case Started():
-                return [
-                    *self._shared(out),
-                    self._chunk({"delta": {"role": "assistant", "content": ""}}),
-                ]
+                return [*self._shared(out), *(self._role() if self._has_begun else ())]
             case Thought(text):
                 return self._delta({"reasoning_content": text})
             case Passed(event):
@@ -110,22 +115,31 @@ class Chat(WithChoices):
                 return self._delta({"content": text})
             case Ending() if not self.body.get("stream"):
                 return self._whole("chat.completion", {"message": self._whole_message()}, out)
-            case Ending() if self._annotations:  # a client takes only one such chunk
-                return [*self._delta({"annotations": self._annotations}), *self._shared(out)]
+            case Ending():  # a client takes only one chunk of annotations
+                cited = {"annotations": self._annotations} if self._annotations else {}
+                return [*self._role(), *self._delta(cited), *self._shared(out)]
         return self._shared(out)
 
     def _delta(self, delta: Json) -> list[Json]:
         if not self.body.get("stream"):
             merge(self._message, delta)
-        return [self._chunk({"delta": delta})] if delta else []
+            return []
+        return [*self._role(), *self._extras.around(self._chunk({"delta": delta}))] if delta else []
+
+    def _role(self) -> list[Json]:
+        is_first, self._has_role = not self._has_role, True
+        return [self._chunk({"delta": {"role": "assistant", "content": ""}})] * is_first
 
     def _whole_message(self) -> Json:
         for call in self._message.get("tool_calls", ()):
             call.pop("index", None)
         nothing = None if self._message.keys() & {"refusal", *_CALLS} else ""
         cited = {"annotations": self._annotations} if self._annotations else {}
-        content = self._message.get("content") or nothing
-        return {"role": "assistant", **self._message, "content": content, **cited}
+        content = self._message.get("content") or self._blanks.get("content", nothing)
+        return {**self._blanks, "role": "assistant", **self._message, "content": content, **cited}
+
+    def _messages(self) -> list[Message]:
+        return list(self.body["messages"][: len(self.body["messages"]) - len(self._prefill())])
 
     def _prefill(self) -> list[Message]:
         """The start of the answer, if the client gave one."""
@@ -135,7 +149,9 @@ class Chat(WithChoices):
 def merge(whole: Json, delta: Json) -> None:
     for name, value in delta.items():
         old = whole.get(name)
-        if isinstance(value, dict):
+        if old is None and name != "tool_calls":
+            whole[name] = deepcopy(value)
+        elif isinstance(value, dict):
             merge(whole.setdefault(name, {}), value)
         elif isinstance(value, list):
             for item in value:
@@ -151,7 +167,8 @@ def _merge_item(items: list[Any], item: Any) -> None:
     if not isinstance(item, dict):
         items.append(item)
         return
-    same = next((old for old in reversed(items) if old.get("index") == item.get("index")), None)
+    earlier = (old for old in reversed(items) if isinstance(old, dict))
+    same = next((old for old in earlier if old.get("index") == item.get("index")), None)
     is_whole = item.get("index") is None and (item.get("function") or {}).get("name")
     if same is None or is_whole or item.get("id") not in (None, "", same.get("id")):
         items.append(same := {})

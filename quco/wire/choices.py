@@ -6,25 +6,28 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from quco.messages import schema_in
-from quco.wire.dialect import Ending, Failure, Out, Started, Trace, unchecked_if
+from quco.wire.dialect import Ending, Failure, Out, Spelling, Started, Trace, unchecked_if
+from quco.wire.extras import IDENTITY, Extras
 from quco.wire.http import Json
 
 USAGE = "prompt_tokens", "completion_tokens"
 LIMITS = "max_completion_tokens", "max_tokens", "n_predict"
 
-_IDENTITY = "id", "created", "model", "system_fingerprint", "service_tier"
-_FINISH_REASONS = "stop", "length", "tool_calls", "function_call", "content_filter"
 # Fields of the local servers that hold the text to a form that we cannot keep.
 _GRAMMARS = "grammar", "regex", "ebnf", "guided_regex", "guided_choice", "guided_grammar"
 
 
 class WithChoices:
+    SPELLING: ClassVar[Spelling]
     CHUNK: ClassVar[str]
     EMPTY: ClassVar[Json]  # the fields of a choice that says nothing
 
     def __init__(self, body: Json) -> None:
         self.body = body
-        self._identity: Json = {}
+        self._identity: Json = {}  # of which Azure's first chunk has only blanks
+        self._invented = {"id": uuid.uuid4().hex, "created": int(time.time())}
+        self._extras = Extras()
+        self._has_begun = self._ends_with_usage = False
 
     def _schema(self) -> Mapping[str, Any] | None:
         """Raises `Unchecked` unless the reply is one text, in prose or JSON."""
@@ -35,7 +38,7 @@ class WithChoices:
         # A plain completion asks with a count, which may be 0.
         logprobs = body.get("logprobs")
         asks = (logprobs is not None and logprobs is not False) or body.get("top_logprobs")
-        unchecked_if(asks, "log-probabilities")
+        unchecked_if(asks or body.get("return_token_ids"), "log-probabilities")
         form, own = body.get("response_format") or {}, body.get("structured_outputs") or {}
         schemas = body.get("json_schema"), body.get("guided_json"), own.get("json"), schema_in(form)
         schema = next((one for one in schemas if one is not None), None)
@@ -44,39 +47,49 @@ class WithChoices:
         unchecked_if(is_other or is_unread or any(map(body.get, _GRAMMARS)), "structured output")
         return schema
 
+    def _choice_in(self, event: Json) -> Json:
+        choice = first_choice(event)
+        own = {name: event[name] for name in IDENTITY if name in event}
+        self._identity |= {name: own[name] for name in own if not self._identity.get(name)}
+        self._has_begun |= bool(choice)
+        self._ends_with_usage |= bool(choice.get("finish_reason") and event.get("usage"))
+        self._extras.take(event, choice)
+        return choice
+
     def _shared(self, out: Out) -> list[Json]:
         match out:
-            case Started(_, first):
-                own = {"id": uuid.uuid4().hex, "created": int(time.time())}
-                given = {name: first[name] for name in _IDENTITY if first.get(name)}
-                self._identity = own | {"model": self.body.get("model")} | given
-            case Trace(news):  # an empty chunk, because a comment does not reset LangChain's timer
+            case Started():
+                first, self._extras.before = self._extras.before, []
+                return first
+            # An empty chunk, because a comment does not reset LangChain's timer.
+            case Trace(news) if news or self._has_begun:
                 return [self._chunk({}) | ({"quco": news} if news else {})]
             case Failure(body):
                 return [body]
-            case Ending(_, usage, verdicts):
-                last = [self._chunk({"finish_reason": _finish_of(out)}) | {"quco": verdicts}]
-                if self._stream_options().get("include_usage"):
-                    last.append(self._chunk({}) | {"choices": [], "usage": usage})
-                return last
+            case Ending(finish, usage, verdicts):
+                last = self._chunk({"finish_reason": finish}) | {"quco": verdicts}
+                last |= {"usage": usage} if self._ends_with_usage else {}
+                chunks = self._extras.around(self._extras.last.put_into(last)) + self._extras.after
+                if self._stream_options().get("include_usage") and not self._ends_with_usage:
+                    chunks.append(self._chunk({}) | {"choices": [], "usage": usage})
+                return chunks
         return []
 
-    def _chunk(self, fields: Json) -> Json:
-        choice = {"index": 0, **self.EMPTY, "logprobs": None, "finish_reason": None, **fields}
-        return {**self._identity, "object": self.CHUNK, "choices": [choice]}
+    def _chunk(self, fields: Json, kind: str = "") -> Json:
+        choice = {"index": 0, **({} if kind else self.EMPTY), "finish_reason": None, **fields}
+        identity = self._invented | {"model": self.body.get("model")} | self._identity
+        return {**identity, "object": kind or self.CHUNK, "choices": [choice]}
 
     def _whole(self, kind: str, fields: Json, ending: Ending) -> list[Json]:
-        choice = {"index": 0, **fields, "logprobs": None, "finish_reason": _finish_of(ending)}
-        whole = {
-            "object": kind,
-            "choices": [choice],
-            "usage": ending.usage,
-            "quco": ending.verdicts,
-        }
-        return [self._identity | whole]
+        whole = self._chunk(fields | {"finish_reason": ending.finish}, kind)
+        self._extras.all.of_reply.pop("obfuscation", None)  # which pads a chunk
+        return [self._extras.all.put_into(whole) | {"usage": ending.usage, "quco": ending.verdicts}]
 
-    def _with_usage(self) -> Json:
-        return {"stream_options": self._stream_options() | {"include_usage": True}}
+    def _streamed(self, tokens_left: int) -> Json:
+        """The body of the next call, but for its prompt."""
+        self._extras.start_a_call()
+        options = {"stream_options": self._stream_options() | {"include_usage": True}}
+        return self.SPELLING.streamed(self.body, tokens_left) | options
 
     def _stream_options(self) -> Json:
         options = self.body.get("stream_options")
@@ -86,7 +99,3 @@ class WithChoices:
 def first_choice(event: Json) -> Json:
     choice: Json = (event.get("choices") or [{}])[0]
     return choice
-
-
-def _finish_of(ending: Ending) -> str:
-    return ending.finish if ending.finish in _FINISH_REASONS else "stop"

@@ -10,6 +10,8 @@ from quco.settings import Continuation
 from quco.wire.http import Json, encoded
 
 REASONING = "reasoning"
+#: The causes of a skip after which the model writes no words.
+FORCED_CALL, NO_TOKENS = "a forced tool call", "a request for no tokens"
 
 
 class Unchecked(Exception):
@@ -84,6 +86,7 @@ class Thought:
 class Text:
     text: str
     citations: Sequence[Json] = ()  # with their places in the whole answer
+    sentence: str = ""  # as the model wrote it, without white space or hedge
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,9 @@ class Dialect(Protocol):
     def parse(self) -> Asked:
         """Raises `Unchecked`; or an error of a lookup, for a body that is not valid."""
 
+    def conversation(self) -> list[ChatMessage]:
+        """Also of a request that cannot be checked."""
+
     def ask(self, request: Request, continuation: Continuation) -> Json:
         """The body of one call to the upstream."""
 
@@ -161,6 +167,13 @@ class Dialect(Protocol):
 
 def is_begun_json(prefill: Sequence[Message]) -> bool:
     return any(text_of(message).lstrip().startswith(("{", "[", "```json")) for message in prefill)
+
+
+def is_forced(tool_choice: Any) -> bool:
+    """In OpenAI's protocols. To narrow the tools on offer forces no call."""
+    if isinstance(tool_choice, dict) and tool_choice.get("type") == "allowed_tools":
+        return bool(tool_choice.get("allowed_tools", tool_choice).get("mode") == "required")
+    return tool_choice not in (None, "auto", "none")
 
 
 def unchecked_if(condition: object, reason: str) -> None:

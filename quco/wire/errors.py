@@ -1,23 +1,31 @@
 """Failures, read from any server's shape and written in the one that a client understands."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from kb_adapter.errors import Outage, QuCoError
 
 _OVERFLOW = re.compile(
-    r"context[ _](?:length|size|window|limit)|exceed_context|prompt is too long", re.IGNORECASE
+    r"context[ _](?:length|size|window|limit)|exceed_context|prompt is too long"
+    r"|input token count.{0,40}exceeds the maximum",
+    re.IGNORECASE,
 )
 _RELAYED_HEADERS = re.compile(
     r"retry-after(?:-ms)?|x-should-retry|x-ratelimit-[\w-]+|(?:x-|apim-)?request-id"
     r"|(?:openai|anthropic)-[\w-]+"
 )
 _MAX_MESSAGE_CHARS = 2000
+_OF_A_CHUNK = "choices", "response"  # which may hold words that were not checked
 
 
 class ApiError(QuCoError):
+    #: What else the upstream has said: in the error, and beside it.
+    inside: Mapping[str, Any] = {}
+    beside: Mapping[str, Any] = {}
+
     def __init__(
         self,
         status: int,
@@ -33,12 +41,14 @@ class ApiError(QuCoError):
         self.kind = kind or ("invalid_request_error" if status < 500 else "server_error")
 
     @staticmethod
-    def of(error: QuCoError) -> "ApiError":
+    def of(error: QuCoError, told: Callable[[str], str] = str) -> "ApiError":
+        """`told` gives what a client may learn of a message."""
         if isinstance(error, ApiError):
             return error
+        message = told(str(error))
         if isinstance(error, Outage):
-            return ApiError(503, str(error), "evidence_unavailable", headers={"retry-after": "5"})
-        return ApiError(400, str(error))
+            return ApiError(503, message, "evidence_unavailable", headers={"retry-after": "5"})
+        return ApiError(400, message)
 
     @property
     def is_overflow(self) -> bool:
@@ -46,10 +56,10 @@ class ApiError(QuCoError):
 
     def body(self, secret: str = "", path: str = "") -> dict[str, Any]:
         """An upstream may quote the key that it refuses."""
-        message = str(self).replace(secret, "***") if secret else str(self)
-        fields = {"message": message, "type": self.kind, "param": self.param, "code": self.code}
-        is_anthropics = "/messages" in path.partition("?")[0]
-        return ({"type": "error"} if is_anthropics else {}) | {"error": fields}
+        fields = {"message": str(self), "type": self.kind, "param": self.param, "code": self.code}
+        body = {**self.beside, "error": {**self.inside, **fields}}
+        body |= {"type": "error"} if "/messages" in path.partition("?")[0] else {}
+        return _masked(body, secret) if secret else body
 
 
 class Reported(ApiError):
@@ -57,6 +67,10 @@ class Reported(ApiError):
 
     def __init__(self, error: Any, status: int = 0, headers: Mapping[str, str] | None = None):
         fields: dict[str, Any] = {}
+        error = error[0] if isinstance(error, list) and len(error) == 1 else error  # Gemini's
+        if isinstance(error, dict) and isinstance(error.get("error"), dict):
+            self.inside = error["error"]
+            self.beside = {name: one for name, one in error.items() if name not in _OF_A_CHUNK}
         # Servers nest the text under `error`, `message` or `detail`.
         while isinstance(error, dict) and (keys := {"error", "message", "detail"} & error.keys()):
             fields = error
@@ -92,6 +106,11 @@ class Broken(ApiError):
         self.cause = cause
 
 
+def too_many_requests(message: str, seconds: float = 1) -> ApiError:
+    headers = {"retry-after": str(math.ceil(seconds))}
+    return ApiError(429, message, "too_many_requests", kind="rate_limit_error", headers=headers)
+
+
 @contextmanager
 def decoding(kind: str) -> Iterator[None]:
     try:
@@ -102,3 +121,11 @@ def decoding(kind: str) -> Iterator[None]:
 
 def relayed(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in headers.items() if _RELAYED_HEADERS.fullmatch(name)}
+
+
+def _masked(value: Any, secret: str) -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(one, secret) for name, one in value.items()}
+    if isinstance(value, list):
+        return [_masked(one, secret) for one in value]
+    return value.replace(secret, "***") if isinstance(value, str) else value

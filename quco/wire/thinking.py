@@ -2,15 +2,19 @@
 closes it.
 
 Until that tag comes, nothing tells reasoning from an answer. So text is held back only where there
-is a sign of it, or where nobody is waiting for the first words.
+is a sign of it, where nobody is waiting for the first words, or for a moment in a model's first
+reply.
 """
 
+import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from dataclasses import dataclass, field, replace
 
 from quco.wire.dialect import Part, Thought
 from quco.wire.server import Habits
+
+FIRST_WAIT_SECONDS = 0.5
 
 _OPENS, _CLOSES = "<think>", "</think>"
 _ENDS, _LOOKBEHIND = ("\n", ".", "!", "?", "。"), 4
@@ -34,6 +38,31 @@ class Thoughts:
     _text: str = ""  # all that is held; afterwards, its last characters
     _is_opened: bool = False  # by the text itself, and then the loop knows it for reasoning
     _strips: bool = False
+    _is_early: bool = False
+
+    async def paced(self, parts: AsyncIterator[Part]) -> AsyncGenerator[Part]:
+        """The same parts, and an empty one when the first reply has been held long enough."""
+        self._is_early = self.is_streamed and self.habits.opens_in_thought is None
+        clock, deadline = asyncio.get_running_loop().time, None
+        while self._is_early and self._held is not None:
+            deadline = deadline or (clock() + FIRST_WAIT_SECONDS if self._held else None)
+            coming = asyncio.ensure_future(anext(parts, None))
+            try:
+                await asyncio.wait([coming], timeout=deadline and deadline - clock())
+                if deadline and (clock() >= deadline or not coming.done() or coming.exception()):
+                    self._is_early = False
+                    yield Part()
+                part = await coming
+            finally:
+                if coming.cancel():
+                    await asyncio.wait([coming])
+            if part is None:
+                self._is_early = False
+                yield Part()
+                return
+            yield part
+        async for part in parts:
+            yield part
 
     def sorted_out(self, part: Part) -> Iterator[Part]:
         if self._held is None:
@@ -72,10 +101,11 @@ class Thoughts:
             yield from self.rest()
 
     def _may_be_thinking(self, start: str) -> bool:
-        if self.habits.opens_in_thought is not None:
-            return self.habits.opens_in_thought
         musing = any(start.startswith(one) or one.startswith(start) for one in (*_MUSINGS, _OPENS))
-        return musing or not self.is_streamed or bool(_ALWAYS_THINKS.search(self.model))
+        if self.habits.opens_in_thought is not None:  # but a request may switch thinking on
+            return self.habits.opens_in_thought or (musing and not self.is_streamed)
+        is_named = bool(_ALWAYS_THINKS.search(self.model))
+        return musing or is_named or self._is_early or not self.is_streamed
 
     def _without(self, end: int) -> Iterator[Part]:
         thought, text = self._text[:end], self._text[end + len(_CLOSES) :]
@@ -97,6 +127,7 @@ class Thoughts:
         before, is_closed, _ = self._text.partition(_CLOSES)
         if is_closed and before.strip() and not (self._is_opened or _is_only_named(before)):
             self.habits.opens_in_thought = True
+            return replace(part, text=part.text.replace(_CLOSES, "", 1))
         return part
 
 

@@ -61,10 +61,18 @@ class Upstream:
         usage: Json = {}
         finish, has_text, written, hidden = None, False, 0, list[str]()
         try:
-            async with self._accepted(request) as reply, aclosing(self._read(reply)) as read:
+            async with (
+                self._accepted(request) as reply,
+                aclosing(self._read(reply)) as read,
+                aclosing(thoughts.paced(read)) as paced,
+            ):
                 is_plain = self._was_prefilled or not self.dialect.SPELLING.has_template
-                async for whole in read:
-                    usage |= {k: v for k, v in (whole.usage or {}).items() if v is not None}
+                async for whole in read if is_plain else paced:
+                    usage |= {
+                        k: v
+                        for k, v in (whole.usage or {}).items()
+                        if v is not None or k not in usage
+                    }
                     finish = whole.finish or finish
                     written += _tokens_of(whole)
                     for part in [whole] if is_plain else thoughts.sorted_out(whole):

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from itertools import product
 from pathlib import Path
 
 from kb_adapter.errors import needs_extra
@@ -63,7 +64,7 @@ def _examples(arguments: argparse.Namespace) -> int:
 
     encoder = Encoder(Base(*_BASES["base"][:2]).file("tokenizer.json"))
     material = Material(arguments.passages, encoder, arguments.seed)
-    readers = [(material.of_cases, path) for path in arguments.cases]
+    readers = list(product((material.of_cases, material.of_chores), arguments.cases))
     readers += [
         (material.of_ragtruth, arguments.ragtruth),
         (material.of_vitamin_c, arguments.vitaminc),

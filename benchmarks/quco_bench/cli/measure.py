@@ -37,6 +37,13 @@ def add_commands(commands: Commands) -> None:
     add_out(proxy)
     proxy.set_defaults(run=_proxy)
 
+    load = commands.add_parser("load", help="time the proxy's detector under load")
+    load.add_argument("--streams", type=positive, nargs="+", default=[1, 10, 50], metavar="N")
+    load.add_argument("--rows", type=positive, default=60_000, metavar="N", help="of a workbook")
+    load.add_argument("--json", action="store_true")
+    add_out(load)
+    load.set_defaults(run=_load)
+
     index = commands.add_parser("index", help="time our index beside infini-gram's")
     index.add_argument("--data", required=True, type=Path, metavar="FILE", help="JSON Lines")
     index.add_argument(
@@ -84,7 +91,16 @@ def _wiki(arguments: argparse.Namespace) -> int:
 def _proxy(arguments: argparse.Namespace) -> int:
     from quco_bench.proxy_load import measure
 
-    found = measure(arguments.streams, arguments.requests, arguments.litellm)
+    return _told(arguments, measure(arguments.streams, arguments.requests, arguments.litellm))
+
+
+def _load(arguments: argparse.Namespace) -> int:
+    from quco_bench.proxy_queue import measure
+
+    return _told(arguments, measure(arguments.streams, arguments.rows))
+
+
+def _told(arguments: argparse.Namespace, found: dict[str, float]) -> int:
     store(arguments, found)
     rows = {name: {"": value} for name, value in found.items()}
     print(json.dumps(found) if arguments.json else table("", rows))

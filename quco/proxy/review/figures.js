@@ -17,7 +17,7 @@ export function showSummary(summary, page) {
     tile("Repaired", percent(repairs, sentences), count(repairs, "sentence")),
   );
   byId("failed").hidden = !failed;
-  byId("failed").firstChild.textContent = `The check failed on ${count(failed, "sentence")}, which may hide errors.`;
+  byId("failed").firstChild.textContent = `The check failed or was skipped on ${count(failed, "sentence")}, which may hide errors.`;
   byId("lost").hidden = !lost;
   byId("lost").textContent = `${count(lost, "answer")} could not be written to the log. These figures lack them.`;
 

@@ -107,7 +107,7 @@ class _Review:
             message = "without keys, the log opens only at localhost or at an IP address"
             raise (ApiError(403, message, error.code) if error.status == 403 else error) from None
         caller = self.access.caller_of(request.headers)
-        return Viewer(caller.key, caller.is_reviewer, caller.kbs)
+        return Viewer(caller.key, caller.is_reviewer, caller.reach)
 
 
 def _sentences(asked: _Asked) -> Response:

@@ -110,7 +110,9 @@ class Encoder:
         return (*self._ids("§"), *ids, *self._ids("¶"))
 
     def _question(self, unit: Unit) -> tuple[int, ...]:
-        asked = self._ids(unit.question)[-_QUESTION:]
+        asked = self._ids(unit.question)
+        if len(asked) > _QUESTION:  # an order may stand before what it is about, or after it
+            asked = asked[: _QUESTION // 2] + asked[-_QUESTION // 2 :]
         turns = unit.exchange if len(asked) <= _FOLLOW_UP else ()
         earlier = (one for turn in turns for one in (*self._ids(turn)[:_TURN], *self._ids("¶")))
         return (*self._ids("Q:"), *earlier, *asked)

@@ -27,6 +27,9 @@ class DetectorJudge:
 
     def judge(self, case: Case, verdict: Verdict) -> Verdict:
         unit = Unit.of(case.statement, case.before, case.question, case.history)
+        if _may_be_a_title(case, verdict):
+            reading = reading_of(unit, case.evidence, self.detector, lambda reading: False)
+            return Verdict(Code.NO_CLAIM) if reading.chances.no_claim >= _SURE else verdict
         if not _is_open(case, unit, verdict):
             return verdict
         if not _is_english(case):
@@ -97,6 +100,12 @@ def _is_open(case: Case, unit: Unit, verdict: Verdict) -> bool:
     return not (
         verdict.risk == 0 and is_alone and verdict.excerpt and _stands_alone(verdict.excerpt)
     )
+
+
+def _may_be_a_title(case: Case, verdict: Verdict) -> bool:
+    """The rules take any bare name for the answer to the question."""
+    is_refuted = verdict.risk == 1 and not verdict.has_source and case.statement.is_answer
+    return is_refuted and bool(case.evidence.excerpts) and _is_english(case)
 
 
 def _is_found_by_its_triples(verdict: Verdict) -> bool:

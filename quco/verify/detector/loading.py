@@ -28,15 +28,15 @@ def fetched(settings: Settings) -> "Files":
 def detector_for(settings: Settings) -> "Detector":
     files = fetched(settings)
     with _or_none_at_all():
-        return _loaded(files)
+        return _loaded(files, settings.judge_timeout)
 
 
 @lru_cache(maxsize=2)
-def _loaded(files: "Files") -> "Detector":
+def _loaded(files: "Files", patience: float) -> "Detector":
     """All engines of a process share it."""
     from quco.verify.detector.model import Detector
 
-    return Detector(files)
+    return Detector(files, patience)
 
 
 @contextmanager

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from quco.evidence.excerpts import Excerpt
 from quco.verify.detector.inputs import Encoder, Unit
+from quco.verify.detector.line import the_line
 from quco.verify.detector.positions import rows_for
 from quco.verify.detector.prepared import EMBEDDINGS, GRAPH, TOKENIZER, prepared
 from quco.verify.detector.readings import Chances, Reading
 
 _GPUS = "CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider"
 _CPU = "CPUExecutionProvider"
-_THREADS = 4  # for one input; more gain little
 _INPUTS_REMEMBERED = 2048
 
 
@@ -39,12 +39,13 @@ class Files:
 
 
 class Detector:
-    def __init__(self, files: Files) -> None:
-        self._files = files
+    def __init__(self, files: Files, patience: float = threading.TIMEOUT_MAX) -> None:
+        """`patience` is the seconds for which a reading waits for its turn."""
+        self._files, self._patience = files, patience
         self._embeddings = np.load(files.folder / EMBEDDINGS, mmap_mode="r")
         self._encoder = Encoder(files.folder / TOKENIZER)
         self._outputs = lru_cache(_INPUTS_REMEMBERED)(self._run)
-        _runner(files, os.getpid())
+        _session(files, os.getpid())
 
     def size(self, text: str) -> int:
         return self._encoder.size(text)
@@ -67,22 +68,19 @@ class Detector:
             "embedded": self._embeddings[list(ids)].astype(np.float32),
             "rows": rows_for(len(ids)),
         }
-        session, turn = _runner(self._files, os.getpid())
-        with turn:
-            chances, marks = session.run(None, inputs)
+        with the_line().turn(self._patience):
+            chances, marks = _session(self._files, os.getpid()).run(None, inputs)
         return Chances(*chances[0].tolist()), marks[:, 0].copy()
 
 
 @cache
-def _runner(files: Files, process: int) -> tuple[Any, threading.Semaphore]:
+def _session(files: Files, process: int) -> Any:
     """A forked process lacks the threads of its parent's session, and so gets its own."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = min(cores or 1, _THREADS)
+    options.intra_op_num_threads = the_line().threads
     options.enable_mem_pattern = False  # it would plan anew for each length
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(files.folder / GRAPH, options, files.providers)
     # Never freed: a fork would wait at its exit for those threads to end.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
-    # More at once would be no faster, and each takes memory.
-    return session, threading.Semaphore(max((cores or 1) // _THREADS, 1))
+    return session
