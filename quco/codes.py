@@ -79,3 +79,10 @@ SILENCES = frozenset(
 FAILURES = frozenset({Code.OUTAGE, Code.FAILED, Code.SKIPPED})
 #: It is flagged because its risk reached the threshold.
 BY_RISK = frozenset({Code.NOT_STATED, Code.CONTRADICTED})
+
+
+def flagged_up_to(is_flagged: bool, code: str | None, risk: float | None) -> float:
+    """The highest threshold at which a statement is flagged. A rule's verdict holds at all."""
+    if not is_flagged:
+        return risk or 0
+    return risk if code in BY_RISK and risk is not None else 1

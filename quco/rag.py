@@ -26,6 +26,7 @@ from quco.results import Answer, Report
 from quco.settings import Settings
 from quco.verify.conversation import Conversation
 from quco.verify.judge import Judge
+from quco.watching import user_in
 
 Given = Sequence[Document] | None
 Names = Collection[str] | None
@@ -177,7 +178,9 @@ class QuCo:
         return self._opened
 
     def _steps(self, engine: Engine, task: Task, model: Model) -> Steps:
-        return engine.steps(task, named(self.settings, model), engine.records.watch("library"))
+        watch = engine.records.watch("library")
+        watch.user = user_in(task.request.fields)
+        return engine.steps(task, named(self.settings, model), watch)
 
     def _run(self, engine: Engine, task: Task) -> Generator[Event]:
         model = self._model()

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from kb_adapter import Passage
+from kb_adapter.words import contains
 from quco.codes import Code
 from quco.generate import Released, Written
+from quco.generate.follow_ups import leaned_on_by
 from quco.log.entry import Entry
 from quco.messages import ChatMessage
 from quco.results import Claim, Report, Sentence
@@ -20,10 +22,14 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound=Report)
 
+_SUBJECT_CHARS = 200
+
 
 class Records:
     def __init__(self, settings: Settings) -> None:
-        self._tracer = Tracer(settings.otlp_endpoint, settings.trace_text)
+        self._tracer = Tracer(
+            settings.otlp_endpoint, settings.trace_text, settings.keep_personal_data
+        )
         self.log: VerdictLog | None = None
         if settings.verdict_log:
             from quco.log import writer
@@ -72,6 +78,9 @@ class Records:
             seconds={"total": time.time() - watch.started, **stages},
             sources=sources,
             no_answer=settings.no_answer,
+            user=watch.user,
+            subject=_subject_of(conversation),
+            keeps_personal_data=settings.keep_personal_data,
         )
         self.log.add(entry)
         return report.model_copy(update={"log_id": watch.id})
@@ -117,3 +126,15 @@ class Records:
             settings,
             sources,
         )
+
+
+def _subject_of(conversation: Conversation) -> str:
+    """What a follow-up leaves unsaid: a name, or else the earlier question."""
+    if not (earlier := leaned_on_by(conversation.question, conversation.history)):
+        return ""
+    name = conversation.subject.strip("`")
+    return (
+        ""
+        if name and contains(conversation.question, name)
+        else name or earlier[0][-_SUBJECT_CHARS:]
+    )

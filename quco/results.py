@@ -56,6 +56,14 @@ class Claim(_Result):
     source_confidence: float | None = None  # None for an unrated page, and for a corpus
     closest: SkipJsonSchema[Closest] = Field(default=Closest(), exclude=True, repr=False)
 
+    @property
+    def quotes(self) -> tuple[Passage, ...]:
+        """The evidence that decided, or else the closest."""
+        if not self.snippet:
+            return self.closest.quotes
+        text, source = self.snippet, self.source or ""
+        return (Passage(text=text, source=source, title=self.title, section=self.section),)
+
 
 def weakest_support(claims: Iterable[Claim]) -> float | None:
     rated = (claim.source_confidence for claim in claims if claim.status == "supported")

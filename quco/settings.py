@@ -181,6 +181,7 @@ class Settings(BaseModel):
     log_max_mb: float | None = Field(None, ge=1)
     otlp_endpoint: str | None = None
     trace_text: bool = False
+    keep_personal_data: bool = False
 
     proxy_keys: tuple[SecretStr, ...] = ()
     keys: dict[str, KeySettings] = {}

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from kb_adapter.errors import needs_extra
 from kb_adapter.web import checked_url
+from quco.masking import masked
 from quco.results import Answer, Report, Retrieval, Sentence
 
 Kind = Literal["answer", "text", "retrieval", "check", "repair"]  # a text comes finished
@@ -24,6 +25,7 @@ class Span:
 
     own: Any = None
     with_text: bool = False
+    is_masked: bool = True
 
     def answered(self, id: str, mode: str, question: str, report: Report) -> None:
         if not self.own:
@@ -56,7 +58,10 @@ class Span:
         self._set({"gen_ai.evaluation.score.label": sentence.status})
         self._set({"quco.codes": [str(claim.code) for claim in sentence.claims]})
         self._text("quco.sentence", sentence.text)
-        self._text("gen_ai.evaluation.explanation", "; ".join(c.reason for c in sentence.claims))
+        # A reason quotes pieces of its sentence, and a piece of a number would pass no pattern.
+        if self.with_text and not (self.is_masked and masked(sentence.text) != sentence.text):
+            reasons = "; ".join(claim.reason for claim in sentence.claims)
+            self._text("gen_ai.evaluation.explanation", reasons)
 
     def repaired(self, draft: str, better: str | None) -> None:
         self._set({"quco.replaced": better is not None})
@@ -77,7 +82,7 @@ class Span:
 
     def _text(self, name: str, value: object) -> None:
         if self.with_text and value:
-            is_plain = isinstance(value, str)
+            is_plain, value = isinstance(value, str), masked(value) if self.is_masked else value
             self._set({name: value if is_plain else json.dumps(value, ensure_ascii=False)})
 
     def _set(self, attributes: Mapping[str, object]) -> None:
@@ -88,9 +93,11 @@ class Span:
 class Tracer:
     """Sends to an endpoint, or else to the provider that the app has set up, if any."""
 
-    def __init__(self, endpoint: str | None = None, with_text: bool = False) -> None:
+    def __init__(
+        self, endpoint: str | None = None, with_text: bool = False, is_unmasked: bool = False
+    ) -> None:
         self._provider = _exporting_to(endpoint) if endpoint else None
-        self._with_text = with_text
+        self._about_text = with_text, not is_unmasked
         self._own: Any = None
 
     def start(self, kind: Kind, model: str, parent: Span | Mapping[str, str]) -> Span:
@@ -112,7 +119,7 @@ class Tracer:
         name = f"{operation or _NAMES.get(kind, kind)} {model}".strip()
         self._own = self._own or trace.get_tracer("quco", tracer_provider=self._provider)
         span = self._own.start_span(name, within, attributes=attributes)
-        return Span(span, self._with_text) if span.is_recording() else Span()
+        return Span(span, *self._about_text) if span.is_recording() else Span()
 
     def flush(self) -> None:
         if self._provider:

@@ -5,11 +5,17 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from quco.tracing import Kind, Span, Tracer
 
 Via = Literal["library", "proxy", "mcp"]
+
+
+def user_in(fields: Mapping[str, Any]) -> str:
+    """In a request of OpenAI's protocols, or of Anthropic's."""
+    inner = metadata if isinstance(metadata := fields.get("metadata"), Mapping) else {}
+    return str(fields.get("user") or fields.get("safety_identifier") or inner.get("user_id") or "")
 
 
 @dataclass
@@ -18,6 +24,7 @@ class Watch:
     via: Via | None = None  # None for QuCo's own calls, as in calibrating, which are not logged
     key: str = ""  # its name
     headers: Mapping[str, str] = field(default_factory=dict)  # which may name the caller's span
+    user: str = ""  # as the request names them
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     started: float = field(default_factory=time.time)
     seconds: dict[str, float] = field(default_factory=dict)  # a repair's include its own searches

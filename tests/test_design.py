@@ -17,14 +17,16 @@ from quco_bench.cli import main as bench
 FORMATS = ROOT / "tests" / "formats"
 
 # A part may import only those before it.
-LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.reach quco.messages
+LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.reach quco.masking
+    quco.messages
     quco.results quco.tracing quco.watching quco.settings quco.infinigram
     quco.generate.prompt quco.generate.models.model quco.wire
     quco.generate.models quco.extract
     quco.evidence quco.grading quco.verify quco.training
     quco.generate quco.confidence quco.doubt quco.log
     quco.discretion quco.links quco.checkers quco.following quco.records quco.engine
-    quco.assembly quco.calibrating quco.fitting quco.rag quco.langchain quco.jury quco.proxy
+    quco.assembly quco.calibrating quco.fitting quco.evaluation
+    quco.rag quco.langchain quco.jury quco.proxy
     quco.mcp quco.doctor quco.cli quco quco_bench""".split()
 
 PUBLIC = {

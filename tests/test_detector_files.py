@@ -11,6 +11,7 @@ from safetensors.numpy import save_file
 from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
 from conftest import ROOT, WIKI
+from manual import KEEPS
 from quco import QuCo, QuCoError
 from quco.training import fitting
 from quco.training.examples import Label, read_examples
@@ -222,3 +223,17 @@ def test_an_adapter_of_format_1_opens_whole():
     adapter = Adapter.read(ROOT / "tests" / "formats" / "adapter-1.safetensors")
     assert adapter.base == ("owner/model", "0123abc")
     assert {name: t.tolist() for name, t in adapter.tensors.items()} == {"marks.bias": [-2]}
+
+
+def test_a_teams_answers_adapt_the_detector_and_a_quarter_is_held_out(adapter_file, manual, quco):
+    pair = {"question": "How long are invoices kept?", "right": KEEPS, "error": "never"}
+    pair["wrong"] = KEEPS.replace("keeps", "never keeps")
+    Path("set.jsonl").write_text("\n".join(json.dumps(pair | {"id": n}) for n in range(8)))
+    flags = "--kb", manual, "--judge", f"detector:{adapter_file}", "--json"
+    status, out, _ = quco("train", "detector", "set.jsonl", "--out", "new", *flags)
+    found = json.loads(out)
+    assert (status, found["held_out"], found["after"].keys()) == (0, 4, found["before"].keys())
+    old, new = (Adapter.read(Path(name)).tensors for name in (adapter_file, "new"))
+    assert not np.array_equal(old["classifier.weight"], new["classifier.weight"])
+    assert quco("check", KEEPS, "--kb", manual, "--judge", "detector:new")[0] in (0, 1)
+    assert quco("train", "detector", "set.jsonl", "--out", "set.jsonl", *flags)[0] == 2

@@ -75,9 +75,10 @@ def test_an_answer_forms_with_its_evidence_a_click_away(page, inspect):
     expect(draft).to_have_text(INVENTED.strip())
     expect(draft).to_have_css("text-decoration-line", "line-through")
     draft.click()
-    expect(evidence).to_contain_text("a source says: Tromsø")
+    expect(evidence).to_contain_text("A source gives another value.")
+    expect(evidence.locator("mark")).to_have_text("Lisbon")
     expect(evidence).to_contain_text("Team Kestrel.md · 0 co-occurrences")
-    page.get_by_text("Search (no corpus").click()
+    page.get_by_text("Searched for the question").click()
     expect(evidence).to_contain_text("port 7443")
 
     answered(page, "Thanks!")
@@ -224,6 +225,16 @@ def test_a_phone_gives_the_conversation_most_of_its_screen(page, inspect):
     assert pane.bounding_box()["height"] > 0.45 * PHONE["height"]
     page.get_by_role("button", name="Close").click()
     expect(page.get_by_label("Evidence")).to_be_hidden()
+
+
+def test_a_narrow_phone_has_room_for_the_model_and_headings_differ(page, inspect):
+    page.set_viewport_size({"width": 320, "height": 568})
+    inspect("# One\n\n## Two\n\n### Three\n\nFine.")
+    answered(page, QUESTION)
+    assert page.get_by_label("Model").bounding_box()["width"] > 200
+    headings = page.locator(".answer :is(h3, h4, h5)")
+    sizes = headings.evaluate_all("all => all.map(h => parseFloat(getComputedStyle(h).fontSize))")
+    assert sizes[0] > sizes[1] > sizes[2]
 
 
 def test_a_rewrite_that_changed_nothing_is_no_repair(page, inspect):

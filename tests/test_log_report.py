@@ -321,3 +321,23 @@ def test_a_log_of_format_1_is_reported_and_continued(report):
     assert found["flagged"][0]["claims"][0]["closest"]
     assert "Is there a bicycle allowance?" in [gap["question"] for gap in found["gaps"]]
     assert found["thresholds"]["errors"] == 1
+
+
+def test_gaps_count_beside_true_sentences_and_keep_their_subjects(report):
+    def after(subject):
+        asked = {"role": "user", "content": f"What is {subject}?"}
+        return [asked, {"role": "assistant", "content": "A service."}]
+
+    rag, declined = QuCo(kb=WIKI, verdict_log="log.db"), "I could not find that."
+    rag.check(f"Team Marlin is based in Porto. {declined}", "How big is Team Marlin?")
+    for subject in ("Lighthouse", "Driftwood"):
+        rag.check(declined, "Who runs it?", history=after(subject))
+    rag.check("Lighthouse listens on port 9090.", "Which port has Lighthouse?")
+    logged(days=None)
+    assert report()["pages"] == []
+    assert {gap["question"] for gap in report()["gaps"]} == {
+        "How big is Team Marlin?",
+        "Who runs it? (Lighthouse)",
+        "Who runs it? (Driftwood)",
+        "Which port has Lighthouse?",
+    }

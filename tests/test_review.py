@@ -227,3 +227,46 @@ def test_the_command_serves_the_page_at_a_secret_address(page):
             assert requests.get(f"{url.rsplit('/', 2)[0]}/review/summary").status_code == 404
         finally:
             server.terminate()
+
+
+@pytest.mark.slow
+def test_a_card_renders_markdown_marks_the_doubt_and_survives_a_double_click(page, proxy):
+    logged(entry("The **build cache** listens on port 9000."))
+    running = proxy(verdict_log="log.db")
+    page.goto(f"{running.root}/review")
+    expect(page.locator(".text :is(strong, mark)")).to_have_text(["build cache", "9000"])
+    expect(page.locator(".evidence .hint")).to_have_text("A source gives another value.")
+    page.get_by_role("button", name="Right").dblclick()
+    expect(page.locator("#marked")).to_contain_text("1 error")
+    page.reload()
+    expect(page.get_by_role("button", pressed=True)).to_have_count(1)
+    page.route("**/marks?", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Wrong").click()
+    expect(page.get_by_role("article").get_by_role("alert")).to_contain_text("Not saved")
+
+
+@pytest.mark.slow
+def test_back_returns_to_the_place_and_filters_neither_stick_nor_load_too_early(page, proxy):
+    logged(*(entry(question=f"Number {n}?") for n in range(40)))
+    page.goto(f"{proxy(verdict_log='log.db').root}/review")
+    cards = page.get_by_role("article")
+    page.get_by_role("button", name="Show more").click()
+    cards.nth(35).get_by_role("button", name="Whole answer").click()
+    expect(cards).to_have_count(1)
+    page.go_back()
+    expect(cards.nth(35)).to_be_in_viewport()
+    page.go_forward()
+    expect(cards).to_have_count(1)
+    page.get_by_role("tab", name="Gaps").click()
+    expect(page.locator("#pages")).to_contain_text("40×")
+
+    asked = []
+    page.route("**/summary?*", lambda route: asked.append(route.request.url) or route.fallback())
+    page.get_by_label("From").press_sequentially("01012020")
+    page.get_by_label("Page", exact=True).fill("handb")
+    page.keyboard.press("Enter")
+    page.get_by_role("tab", name="Sentences").click()
+    page.wait_for_url("**page=handb*")
+    expect(cards).to_have_count(25)
+    page.unroute("**/summary?*")
+    assert {url.partition("since=")[2][:4] for url in asked} == {"2020"}

@@ -12,6 +12,7 @@ from quco.concurrency import Cancellation
 from quco.confidence.model_signals import ModelSignals
 from quco.confidence.signals import signals_of
 from quco.engine import Engine
+from quco.evaluation.comparing import NoRetrieval, RetrieveOnce
 from quco.generate import (
     Dropped,
     Event,
@@ -115,9 +116,9 @@ class Answerer:
         transformers: Any = self.model
         match self.method.kind:
             case "none":
-                return baselines.NoRetrieval()
+                return NoRetrieval()
             case "sr-rag":
-                return baselines.RetrieveOnce()
+                return RetrieveOnce()
             case "fs-rag":
                 return baselines.RetrieveEverySentence()
             case "fl-rag":

@@ -9,7 +9,8 @@ from statistics import fmean
 from kb_adapter.errors import QuCoError
 from kb_adapter.languages import ENGLISH, STOP_WORDS
 from kb_adapter.words import words
-from quco.generate import Chunk, Opening, Review, Search, Turn
+from quco.evaluation.comparing import NoRetrieval, RetrieveOnce
+from quco.generate import Chunk, Review, Search, Turn
 from quco_bench.calls import WatchedModel
 
 #: From a text to its tokens' offsets, and for each token its attention to each.
@@ -18,19 +19,6 @@ Attention = Callable[[str], tuple[list[tuple[int, int]], list[list[float]]]]
 
 class Unsupported(QuCoError):
     """The back end lacks what the method needs, so no question can be answered."""
-
-
-class NoRetrieval:
-    def start(self, turn: Turn) -> Opening:
-        return Opening()
-
-    def review(self, sentence: str, turn: Turn) -> Review:
-        return Review()
-
-
-class RetrieveOnce(NoRetrieval):
-    def start(self, turn: Turn) -> Opening:
-        return Opening(search=Search((turn.question,), "every question"))
 
 
 class RetrieveEverySentence(RetrieveOnce):

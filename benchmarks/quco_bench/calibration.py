@@ -8,8 +8,8 @@ from kb_adapter.errors import QuCoError
 from kb_adapter.records import Record
 from quco.confidence.calibrator import MIN_QUESTIONS, Calibrator
 from quco.confidence.metrics import Outcomes, accuracy_by_coverage, bins_of
+from quco.evaluation.chart import Chart
 from quco.results import Signals
-from quco_bench.chart import Chart
 from quco_bench.recorded import Recorded
 
 _OF_THE_MODEL = "logprob", "stated"

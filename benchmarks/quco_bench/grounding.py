@@ -1,18 +1,18 @@
 """Measures the check on answers that chat models wrote, beside flagging everything."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from quco.assembly import build_engine
+from quco.cli.evaluate import NAMES
 from quco.cli.progress import progress_bar
-from quco.fitting import report_on
+from quco.evaluation.checking import Checked, checked
+from quco.evaluation.scores import failures_in, milliseconds_of, shares_of
 from quco.generate.models import open_model
 from quco.grading.labels import Labelled
-from quco.results import Report
 from quco.settings import Settings
 from quco_bench.risk_fit import FOLDS, fold_file
 
@@ -27,31 +27,16 @@ PUBLISHED: Rows = {
 }
 
 
-@dataclass(frozen=True)
-class Checked:
-    answer: Labelled
-    report: Report
-    seconds: float
-
-    @property
-    def is_flagged(self) -> bool:
-        return any(sentence.status == "unsupported" for sentence in self.report.sentences)
-
-    @property
-    def statuses_of_error(self) -> set[str]:
-        return {s.status for s in self.report.sentences if self.answer.is_wrong_in(s)}
-
-
-def checked(answers: Sequence[Labelled], settings: Settings, folds: Path | None) -> list[Checked]:
+def all_checked(
+    answers: Sequence[Labelled], settings: Settings, folds: Path | None
+) -> list[Checked]:
     """With `folds`, each answer meets weights that were fitted without its source."""
     engine, found = build_engine(settings, lambda: open_model(None, settings)), []
     with progress_bar("checking", len(answers)) as show:
         for number, answer in enumerate(answers, 1):
             weights = str(fold_file(folds, answer.fold(FOLDS))) if folds else settings.risk_weights
-            checker = engine.checker(settings.model_copy(update={"risk_weights": weights}))
-            started = time.perf_counter()
-            report = report_on(answer, engine, checker)
-            found.append(Checked(answer, report, time.perf_counter() - started))
+            own = settings.model_copy(update={"risk_weights": weights})
+            found.append(checked(answer, engine, own))
             show(number)
     return found
 
@@ -89,18 +74,8 @@ def by_answer(results: Sequence[Checked]) -> Rows:
 
 def by_error(results: Sequence[Checked]) -> Rows:
     """For replies that come in pairs, with and without one error."""
-    errors = [result.statuses_of_error for result in results if result.answer.is_faulty]
-    right = [result for result in results if not result.answer.is_faulty]
-    true = [
-        s.status for result in right for s in result.report.sentences if s.status != "unchecked"
-    ]
     ours = {
-        "errors caught": _percent(["unsupported" in found for found in errors]),
-        "errors called supported": _percent(
-            ["supported" in found and "unsupported" not in found for found in errors]
-        ),
-        "false alarms": _percent([result.is_flagged for result in right]),
-        "true sentences supported": _percent([status == "supported" for status in true]),
+        NAMES[name]: round(100 * (one.value or 0), 1) for name, one in shares_of(results).items()
     }
     everything = dict(zip(ours, (100.0, 0.0, 100.0, 0.0), strict=True))
     return {"QuCo": ours | _size_and_speed(results), "flag everything": everything}
@@ -122,10 +97,7 @@ def mistakes(results: Sequence[Checked]) -> dict[str, list[str]]:
 
 
 def _size_and_speed(results: Sequence[Checked]) -> dict[str, float]:
-    sentences = [sentence for result in results for sentence in result.report.sentences]
-    seconds = sum(result.seconds for result in results)
-    failed = sum(claim.code in ("failed", "outage") for s in sentences for claim in s.claims)
-    speed = round(1000 * seconds / max(len(sentences), 1), 1)
+    failed, speed = len(failures_in(results)), milliseconds_of(results)
     return {"answers": len(results), "failed checks": failed, "mean ms a sentence": speed}
 
 

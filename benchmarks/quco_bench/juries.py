@@ -6,10 +6,10 @@ from statistics import fmean
 import numpy as np
 
 from kb_adapter.errors import QuCoError
+from quco.evaluation.chart import Chart
 from quco.jury import Juror, Jury
 from quco.jury.beliefs import mass_above
 from quco.jury.bounds import bounds_for, chance_of_admission
-from quco_bench.chart import Chart
 from quco_bench.recorded import Recorded
 from quco_bench.scoring import short_answer
 

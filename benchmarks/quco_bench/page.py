@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from importlib.resources import files
 
-from quco_bench.chart import Chart
+from quco.evaluation.chart import Chart
+from quco.evaluation.markup import Markup, tag
 from quco_bench.comparison import Comparison, Table
-from quco_bench.markup import Markup, tag
 
 
 def page_for(comparison: Comparison, configuration: str) -> str:

@@ -42,6 +42,7 @@ _NOT_USED = {
     *("abstain_below", "max_error_rate", "abstention", "likely", "unsure", "no_answer"),
     *("config", "keys", "send_timeout", "check_threads", "mode", "unchecked_models"),
     *("verdict_log", "log_days", "log_max_mb", "otlp_endpoint", "trace_text"),
+    "keep_personal_data",
 }
 
 

@@ -1,6 +1,7 @@
 """The `quco` command. A subcommand imports what it needs when it runs, so help is instant."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 
 from quco.cli import (
@@ -9,8 +10,10 @@ from quco.cli import (
     calibrate,
     check,
     doctor,
+    evaluate,
     fetch,
     fit,
+    forget,
     index,
     jury,
     kb,
@@ -19,6 +22,7 @@ from quco.cli import (
     search,
     serve,
     train,
+    train_detector,
 )
 from quco.cli.running import Parser, run
 
@@ -53,7 +57,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     cache.add_command(commands)
     calibrate.add_command(commands)
     report.add_command(commands)
+    forget.add_command(commands)
+    evaluate.add_command(commands)
     fit.add_command(commands)
     train.add_command(commands)
+    train_detector.add_command(commands)
     jury.add_command(commands)
-    return run(parser, argv)
+    words = [*(sys.argv[1:] if argv is None else argv)]
+    if words[:2] == ["train", "detector"]:  # after `train`, any other word is a file
+        words[:2] = ["train detector"]
+    return run(parser, words)

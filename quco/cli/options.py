@@ -112,6 +112,11 @@ _GROUPS: dict[str, dict[str, dict[str, Any]]] = {
             "metavar": "N",
             "help": "for which the file keeps them; at first 30",
         },
+        "keep_personal_data": {
+            "action": "store_true",
+            "default": None,
+            "help": "do not mask addresses, numbers and secrets in the log and the spans",
+        },
         "otlp_endpoint": {"metavar": "URL", "help": "send OpenTelemetry spans to this collector"},
         "trace_text": {
             "action": "store_true",

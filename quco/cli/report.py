@@ -22,7 +22,7 @@ _FILTERS = {
     "key": ("NAME", "of the proxy"),
     "answer": ("ID", "one answer"),
     "code": ("CODE", "such as other_value"),
-    "page": ("PAGE", "the title, path or URL of the evidence"),
+    "page": ("PAGE", "a part of the evidence's title, or its path or URL"),
 }
 _SHOWN, _RANKED_IN_JSON = 10, 1000
 

@@ -1,7 +1,7 @@
 """Finds the answer in a reply, and tells whether two replies give the same one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kb_adapter.languages import STOP_WORDS, language_of, stemmer_for
 from kb_adapter.words import fold
@@ -54,6 +54,12 @@ def is_right(reply: str, question: str, answers: Iterable[str]) -> bool:
             if not (is_offered and "than" in before):
                 return True
     return False
+
+
+def holds_an_answer(reply: str, question: str, answers: Sequence[str]) -> bool:
+    """For a long reply, which may deny other things in other sentences."""
+    parts = reply, *(piece.text for piece in split_sentences(reply))
+    return any(is_right(part, question, answers) for part in parts)
 
 
 def _words(text: str) -> list[str]:

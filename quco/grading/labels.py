@@ -1,7 +1,7 @@
 """Answers whose errors are known, for fitting the risk and for measuring the check."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,12 @@ class Labelled:
         return self.record.fields.get("documents")
 
     @property
+    def pages(self) -> tuple[str, ...]:
+        """The ends of the paths of those that hold the answer."""
+        pages = self.record.fields.get("pages") or ()
+        return tuple(map(str, pages)) if isinstance(pages, list | tuple) else (str(pages),)
+
+    @property
     def has_a_twin(self) -> bool:
         """Whether the same reply is there without its error."""
         return "wrong" in self.record.fields
@@ -61,8 +67,12 @@ class Labelled:
 
 
 def read_labelled(path: Path) -> Iterator[Labelled]:
+    return labelled_in(read_records(path))
+
+
+def labelled_in(records: Iterable[Record]) -> Iterator[Labelled]:
     """A line has `text` with `spans` or `label`; or `right`, `wrong` and its `error`."""
-    for record in read_records(path):
+    for record in records:
         if "wrong" in record.fields:
             yield Labelled(record, record.text("right"), is_faulty=False)
             yield _with_error(Labelled(record, record.text("wrong"), is_faulty=True))

@@ -24,3 +24,6 @@ class Entry:
     seconds: Mapping[str, float]  # "total", and of that "retrieval", "check" and "repair"
     sources: tuple[str, ...] = (UNNAMED,)  # the knowledge bases and corpora that it could read
     no_answer: str = ""  # the setting, by which a declined answer is known
+    user: str = ""  # as the request names them
+    subject: str = ""  # of a follow-up, from the turns before it
+    keeps_personal_data: bool = False

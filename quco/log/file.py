@@ -10,7 +10,7 @@ from pathlib import Path
 from kb_adapter.errors import QuCoError
 from kb_adapter.storage import check_version
 
-FORMAT = 2  # the first has no table of limits
+FORMAT = 2  # the first has neither limits nor details
 FIRST_DAYS, FIRST_MAX_MB = 30, 10_000
 SECOND = 1_000_000  # in moments
 DAY = 86_400 * SECOND
@@ -54,9 +54,11 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = 1;
 COMMIT;
 """
+_DETAILS = "TABLE IF NOT EXISTS details (moment INTEGER PRIMARY KEY, user TEXT, subject TEXT)"
 # Format 1 does not say what its writer was set to, so its limits are such that all of it stays.
 _TO_FORMAT_2 = f"""
 BEGIN IMMEDIATE;
+CREATE {_DETAILS};
 CREATE TABLE IF NOT EXISTS limits (days REAL, max_mb REAL);
 INSERT INTO limits SELECT
     max({FIRST_DAYS}, coalesce(
@@ -109,6 +111,13 @@ def prepare(path: Path, days: float | None = None, max_mb: float | None = None) 
             raise Unusable(f"{path}: the verdict log and its folder must be writable")
 
 
+def is_a_database(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
 def limits_of(db: sqlite3.Connection) -> tuple[float, float]:
     """The days and the megabytes that the file keeps."""
     days, max_mb = db.execute("SELECT days, max_mb FROM limits").fetchone()
@@ -123,6 +132,8 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
         db.executescript(
             "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL"
         )
+        if _identity(db)[1] == 1:  # only a writer changes the format
+            db.execute(f"CREATE TEMP {_DETAILS}")
         yield db
 
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from kb_adapter.errors import QuCoError
-from quco.codes import BY_RISK
+from quco.codes import flagged_up_to
 from quco.log.file import opened
 from quco.log.listing import Address
 from quco.log.selection import Json, Selection
@@ -58,7 +58,7 @@ def thresholds_of(selection: Selection) -> Json:
             ORDER BY moment DESC LIMIT 1"""
         )
     marked = [
-        (has_an_error(outcome, mark), _flagged_up_to(outcome, code, risk), count)
+        (has_an_error(outcome, mark), flagged_up_to(outcome != "passed", code, risk), count)
         for outcome, mark, code, risk, count in rows
     ]
 
@@ -77,10 +77,3 @@ def thresholds_of(selection: Selection) -> Json:
             if marked
         ],
     }
-
-
-def _flagged_up_to(outcome: str, code: str | None, risk: float | None) -> float:
-    """The highest threshold at which a sentence is flagged. A rule's verdict holds at all."""
-    if outcome == "passed":
-        return risk or 0
-    return risk if code in BY_RISK and risk is not None else 1

@@ -1,9 +1,11 @@
 """Turns an entry into the rows that the log keeps of it."""
 
+import hashlib
 import json
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 from kb_adapter import Passage
 from kb_adapter.words import encodable
@@ -11,6 +13,7 @@ from quco.codes import BY_RISK, CONTRADICTIONS, FAILURES, Code
 from quco.log.entry import Entry
 from quco.log.file import SECOND
 from quco.log.gaps import gap_in
+from quco.masking import masked
 from quco.results import Answer, Claim, Sentence
 
 MAX_DOCUMENT_CHARS = 1_000_000  # of one answer; more are not kept
@@ -39,11 +42,13 @@ class Rows(NamedTuple):
     scope: Scope
     answer: Row
     sentences: list[Row]
+    details: Row
 
 
 def rows_of(entry: Entry) -> Rows:
     report, documents = entry.report, entry.documents
-    fates = list(_fates(entry))
+    fates, hidden = list(_fates(entry)), _as_it_is if entry.keeps_personal_data else masked
+    question, subject = hidden(entry.question), hidden(entry.subject)
     retrievals = [
         {"query": one.query, "reason": one.reason, "sources": [p.source for p in one.passages]}
         for one in (report.retrievals if isinstance(report, Answer) else ())
@@ -51,20 +56,30 @@ def rows_of(entry: Entry) -> Rows:
     are_kept = sum(len(document.text) for document in documents) <= MAX_DOCUMENT_CHARS
     answer = (
         sum(outcome not in ("repaired", "discarded") for _, outcome, _ in fates),
-        gap_in(entry),
+        gap_in(replace(entry, question=question, subject=subject)),
         entry.id,
         entry.via,
         entry.mode,
         entry.model,
         entry.risk_threshold,
         _json({name: round(value, 6) for name, value in entry.seconds.items()}),
-        entry.question,
-        report.text,
-        _json(retrievals),
-        _json(list(map(_document, documents))) if are_kept else None,
+        question,
+        hidden(report.text),
+        _json(hidden(retrievals)),
+        _json(hidden(list(map(_document, documents)))) if are_kept else None,
     )
-    sentences = [_storable((place, *_sentence(*fate))) for place, fate in enumerate(fates)]
-    return Rows(round(entry.time * SECOND), Scope.of(entry), _storable(answer), sentences)
+    sentences = [_storable((place, *_sentence(*fate, hidden))) for place, fate in enumerate(fates)]
+    details = _storable((entry.user and digest_of(entry.user), subject))
+    return Rows(round(entry.time * SECOND), Scope.of(entry), _storable(answer), sentences, details)
+
+
+def digest_of(user: str) -> str:
+    """The id may be an address."""
+    return hashlib.sha256(encodable(user).encode()).hexdigest()
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
 
 
 def _fates(entry: Entry) -> Iterator[tuple[Sentence, Outcome, str | None]]:
@@ -96,28 +111,38 @@ def _outcome_of(sentence: Sentence) -> Outcome:
     return "failed" if any(claim.code in FAILURES for claim in sentence.claims) else "passed"
 
 
-def _sentence(sentence: Sentence, outcome: Outcome, replacement: str | None) -> Row:
+def _sentence(
+    sentence: Sentence, outcome: Outcome, replacement: str | None, hidden: Callable[[Any], Any]
+) -> Row:
     claims = sorted(sentence.claims, key=lambda claim: _rank(claim, sentence))
     code = claims[0].code if claims else Code.NO_CLAIM
     page, title = _page_of(claims[0]) if claims else (None, None)
-    told = sentence.start, sentence.text, replacement, _json(list(map(_claim, claims)))
-    return outcome, code and code.value, sentence.risk, page, title, *told
+    text = hidden(sentence.text)
+    told = hidden([_claim(claim, sentence.text, text) for claim in claims])
+    about = outcome, code and code.value, sentence.risk, page, title
+    return *about, sentence.start, text, hidden(replacement), _json(told)
 
 
-def _claim(claim: Claim) -> dict[str, object]:
+def _claim(claim: Claim, written: str, shown: str) -> dict[str, object]:
+    """A reason quotes pieces of its sentence, and a piece of a number would pass no pattern."""
     evidence = [
         {"text": quote.text, "source": quote.source, "title": quote.title, "section": quote.section}
-        for quote in _quotes_of(claim)
+        for quote in claim.quotes
     ]
-    told = claim.model_dump(mode="json", include={"statement", "status", "code", "reason"})
+    told = claim.model_dump(
+        mode="json", include={"statement", "status", "code", "reason", "doubted"}
+    )
+    told["doubted"] = (
+        told["doubted"] or [claim.tail][: bool(claim.relation and claim.status == "unsupported")]
+    )
+    if shown != written:
+        told |= {"statement": shown, "doubted": [one for one in told["doubted"] if one in shown]}
+        told |= (
+            {"reason": claim.code.reason() or claim.reason}
+            if claim.code and claim.code not in FAILURES
+            else {}
+        )
     return told | {"evidence" if claim.snippet else "closest": evidence}
-
-
-def _quotes_of(claim: Claim) -> tuple[Passage, ...]:
-    if not claim.snippet:
-        return claim.closest.quotes
-    text, source = claim.snippet, claim.source or ""
-    return (Passage(text=text, source=source, title=claim.title, section=claim.section),)
 
 
 def _rank(claim: Claim, sentence: Sentence) -> tuple[bool, ...]:
@@ -128,7 +153,7 @@ def _rank(claim: Claim, sentence: Sentence) -> tuple[bool, ...]:
 
 
 def _page_of(claim: Claim) -> tuple[str | None, str | None]:
-    for quote in _quotes_of(claim)[:1]:
+    for quote in claim.quotes[:1]:
         if (source := quote.source) and not _UNNAMED_DOCUMENT.fullmatch(source):
             return source.partition("#")[0] if "://" in source else source, quote.title
     return None, None

@@ -102,7 +102,7 @@ class Reader:
         if chosen.code:
             sentences.append("code = :code")
         if chosen.page:
-            sentences.append("(page = :page OR title = :page)")
+            sentences.append("(page = :page OR instr(lower(title), lower(:page)))")
         self._conditions = {"answers": " AND ".join(answers), "sentences": " AND ".join(sentences)}
         self.first = (chosen.since - _EPOCH).days * DAY
         self.last = ((chosen.until - _EPOCH).days + 1) * DAY - 1

@@ -9,6 +9,7 @@ from itertools import chain
 from quco.log.file import DAY, SECOND
 from quco.log.rows import Row, Rows, Scope
 
+OF_AN_ANSWER = "answers", "sentences", "marks", "details"
 MAX_REWRITTEN_BYTES = 100_000_000
 _EARLY_SHARE, _MOST_EARLY = 0.01, DAY / 24
 _AT_ONCE = 2000  # answers that one transaction removes, so that other writers get their turn
@@ -23,6 +24,7 @@ def append(db: sqlite3.Connection, records: Sequence[Rows], losses: Mapping[Scop
     _insert(
         db, "sentences", [(at, scopes[r.scope], *row) for at, r in placed for row in r.sentences]
     )
+    _insert(db, "details", [(at, *r.details) for at, r in placed if any(r.details)])
     _insert(db, "losses", [(_now(), scopes[scope], count) for scope, count in losses.items()])
     db.commit()
 
@@ -115,6 +117,6 @@ def _moment_after(db: sqlite3.Connection, answers: int) -> int | None:
 
 
 def _remove_before(db: sqlite3.Connection, moment: int) -> None:
-    tables = "answers", "sentences", "marks", "losses"
+    tables = *OF_AN_ANSWER, "losses"
     removals = "".join(f"DELETE FROM {table} WHERE moment < {moment};" for table in tables)
     db.executescript(f"BEGIN IMMEDIATE; {removals} COMMIT")

@@ -51,11 +51,16 @@ def contradicted_pages(selection: Selection, limit: int) -> list[Json]:
 
 
 def _gap(reader: Reader, group: Sequence[_Wording]) -> Json:
-    query = f"SELECT {QUESTION}, id AS answer FROM answers WHERE moment = :moment"
+    query = f"""SELECT {QUESTION}, id, subject FROM answers LEFT JOIN details USING (moment)
+        WHERE moment = :moment"""
     wordings = [
-        {**row, "count": wording.count}
+        {
+            "question": f"{asked} ({subject})" if subject else asked,
+            "answer": answer,
+            "count": wording.count,
+        }
         for wording in group[:_EXAMPLES]
-        for row in reader.rows(query, moment=wording.moment)
+        for asked, answer, subject in reader.rows(query, moment=wording.moment)
     ]
     return {
         "question": wordings[0]["question"],

@@ -26,7 +26,7 @@ from quco.proxy.stored_routes import Storing
 from quco.reach import EVERYTHING
 from quco.settings import Settings
 from quco.verify.conversation import Conversation
-from quco.watching import Via, Watch
+from quco.watching import Via, Watch, user_in
 from quco.wire.anthropic import Anthropic
 from quco.wire.chat import Chat
 from quco.wire.completions import Completions
@@ -121,7 +121,7 @@ class Handler:
         exchange.call = replace(
             exchange.call, headers={**exchange.call.headers, **JSON}, body=content
         )
-        engine, watch = self._engine_for(exchange, wishes), self._watch(exchange)
+        engine, watch = self._engine_for(exchange, wishes), self._watch(exchange, body)
         generation = Generation(exchange, dialect, storing, engine, wishes, watch)
         if self._jury and body.get("model") == self._jury_name:
             if exchange.caller.reach != EVERYTHING or wishes.reach != EVERYTHING:
@@ -152,7 +152,7 @@ class Handler:
         with blaming("documents"):
             documents = documents_of(given := body.get("documents", wishes.documents))
             await on_pool(partial(engine.require_evidence, given, said), settings.check_threads)
-        watch = self._watch(exchange)
+        watch = self._watch(exchange, body)
         checking = engine.checking(encodable(text), said, documents, settings, watch)
         report = await areport_of(checking, settings)
         exchange.notes["sentences"] = [sentence.status for sentence in report.sentences]
@@ -164,7 +164,7 @@ class Handler:
         with blaming("quco.kbs" if wishes.reach.corpora is None else "quco"):
             return self.engine.within(exchange.caller.reach).within(wishes.reach)
 
-    def _watch(self, exchange: Exchange) -> Watch:
+    def _watch(self, exchange: Exchange, body: Json) -> Watch:
         watch = self.engine.records.watch(self._via, exchange.caller.key, exchange.call.headers)
-        exchange.notes["id"] = watch.id
+        exchange.notes["id"], watch.user = watch.id, user_in(body)
         return watch

@@ -43,15 +43,18 @@ def page_routes(settings: Settings) -> list[Route]:
         tree = await on_pool(partial(_rendered, body), settings.check_threads)
         return Response(tree, media_type="application/json")
 
-    routes = [
-        Route(_AT_THE_ROOT.get(file.name, f"/inspector/{file.name}"), page_file(file))
-        for file in files("quco.proxy").joinpath("inspector").iterdir()
-        if PurePath(file.name).suffix in _MEDIA_TYPES
-    ]
     return [
-        *routes,
+        *inspector_files(tuple(_MEDIA_TYPES)),
         Route("/inspector/setup", setup),
         Route("/inspector/render", render, methods=["POST"]),
+    ]
+
+
+def inspector_files(endings: tuple[str, ...]) -> list[Route]:
+    return [
+        Route(_AT_THE_ROOT.get(file.name, f"/inspector/{file.name}"), page_file(file))
+        for file in files("quco.proxy").joinpath("inspector").iterdir()
+        if file.name.endswith(endings)
     ]
 
 

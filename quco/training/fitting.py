@@ -41,12 +41,26 @@ class Schedule:
     batch_tokens: int
 
 
-def fit(
+def trained(
+    network: Network,
+    examples: Sequence[Example],
+    schedule: Schedule,
+    out: Path,
+    teacher: Chances | None = None,
+) -> None:
+    """Writes the adapter. Until then, a checkpoint lies beside its file."""
+    checkpoint = out.with_suffix(".checkpoint")
+    _fit(network, examples, schedule, checkpoint, teacher)
+    network.adapter().write(out)
+    checkpoint.unlink(missing_ok=True)
+
+
+def _fit(
     network: Network,
     examples: Sequence[Example],
     schedule: Schedule,
     checkpoint: Path,
-    teacher: Chances | None = None,
+    teacher: Chances | None,
 ) -> None:
     """A teacher's chances count for half of an example that has a label, and for all of another."""
     usable = [n for n, example in enumerate(examples) if example.label or teacher is not None]
@@ -63,7 +77,7 @@ def fit(
         spent = time.monotonic() - started
         if (done := max((step - 1) / steps, spent / schedule.seconds)) >= 1:
             break
-        rate = schedule.rate * min(step / _WARM_UP, 1, (1 - done) / _DECAY)
+        rate = schedule.rate * min(step / min(_WARM_UP, steps / 5), 1, (1 - done) / _DECAY)
         for group, factor in zip(optimizer.param_groups, (1, _HASTE), strict=True):
             group["lr"] = factor * rate
         loss = _loss(

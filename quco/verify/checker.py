@@ -24,7 +24,7 @@ from quco.verify.cases import Cases, Progress
 from quco.verify.conversation import Conversation
 from quco.verify.detector.judge import DetectorJudge
 from quco.verify.findings import Finding, Judged, finding_of
-from quco.verify.judge import Case, Judge, Verdict
+from quco.verify.judge import Case, Judge, Verdict, unless_on_another_subject
 from quco.watching import Watch
 
 log = logging.getLogger(__name__)
@@ -198,6 +198,7 @@ class AnswerCheck:
             verdict = Verdict(Code.UNCONFIRMED if case.is_on_topic else Code.UNRELATED)
         for judge in self._judges_of(statement):
             verdict = judge.judge(case, verdict)
+        verdict = unless_on_another_subject(case, verdict)
         if verdict.status in ("supported", "unchecked") or verdict.has_source:
             return verdict
         if self._outage:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from kb_adapter.words import contains
 from quco.codes import Code, Status
 from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
@@ -79,6 +80,23 @@ def not_stated(case: Case, risk: float) -> Verdict:
     """It doubts the words that the closest excerpts lack."""
     lacking = case.comparison.lacking
     return Verdict(Code.NOT_STATED, risk, detail=", ".join(lacking), doubted=lacking)
+
+
+def unless_on_another_subject(case: Case, verdict: Verdict) -> Verdict:
+    """A page that never names what a statement is about contradicts nothing: it is a gap."""
+    if not (verdict.code in (Code.OTHER_VALUE, Code.CONTRADICTED) and verdict.excerpt):
+        return verdict
+    sheet, doubted = verdict.excerpt.sheet, " ".join(verdict.doubted)
+    names = (name.text for name in case.statement.wording.names if not contains(doubted, name.text))
+    subjects = [name for name in names if case.evidence.is_title(name)]
+    if (
+        not subjects
+        or sheet.is_given
+        or contains(" ".join((sheet.text, *sheet.aliases)), *subjects)
+    ):
+        return verdict
+    code = Code.MISSING_VALUE if verdict.code == Code.OTHER_VALUE else Code.NOT_STATED
+    return Verdict(code, verdict.risk, detail=" … ".join(verdict.doubted), doubted=verdict.doubted)
 
 
 class Judge(Protocol):

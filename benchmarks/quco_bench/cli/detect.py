@@ -84,7 +84,7 @@ def _real(arguments: argparse.Namespace) -> dict[str, dict[str, float]]:
     settings = Settings.load(**settings_from(arguments))
     if arguments.sample:
         answers = shuffled(answers)[-arguments.sample :]
-    results = grounding.checked(answers[: arguments.limit], settings, arguments.folds)
+    results = grounding.all_checked(answers[: arguments.limit], settings, arguments.folds)
     scorers = {"answers": grounding.by_error, "off-topic": grounding.of_unrelated}
     rows = scorers.get(arguments.dataset, grounding.by_answer)(results)
     store(arguments, rows, **grounding.mistakes(results))

@@ -79,7 +79,7 @@ def _examples(arguments: argparse.Namespace) -> int:
 
 def _train(arguments: argparse.Namespace) -> int:
     with needs_extra("train", "Training the detector"):
-        from quco.training.fitting import Schedule, fit, taught_by
+        from quco.training.fitting import Schedule, taught_by, trained
         from quco.training.network import Network, untrained
     import numpy as np
 
@@ -97,9 +97,5 @@ def _train(arguments: argparse.Namespace) -> int:
     start = (
         Adapter.read(arguments.start) if arguments.start else untrained(Base(name, revision), rank)
     )
-    network = Network(start, arguments.keep_layers)
-    checkpoint = arguments.out.with_suffix(".checkpoint")
-    fit(network, examples, schedule, checkpoint, teacher)
-    network.adapter().write(arguments.out)
-    checkpoint.unlink(missing_ok=True)
+    trained(Network(start, arguments.keep_layers), examples, schedule, arguments.out, teacher)
     return 0

@@ -10,8 +10,8 @@ from quco.cli.running import Commands, positive
 from quco.cli.tables import table
 
 if TYPE_CHECKING:
+    from quco.evaluation.chart import Chart
     from quco.grading.questions import Question
-    from quco_bench.chart import Chart
 
 _FILES: dict[str, Any] = {"nargs": "+", "type": Path, "metavar": "FILE"}
 

@@ -34,9 +34,9 @@ def _repairs(arguments: argparse.Namespace) -> int:
     from quco.assembly import build_engine
     from quco.cli.progress import progress_bar
     from quco.engine import Engine
+    from quco.evaluation.comparing import RetrieveOnce
     from quco.generate.models import open_model
     from quco.settings import Settings
-    from quco_bench.baselines import RetrieveOnce
     from quco_bench.calls import CachedModel, Clock
     from quco_bench.cli.common import has_ids
     from quco_bench.documentation import Line, answer_to, of_drafts, of_reply, totals

@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 import { nameOf, showSentence } from "./evidence.js";
 import { changing } from "./pane.js";
 import { json } from "./requests.js";
+import { built } from "./verdicts.js";
 
 const PAUSE_MS = 100; // between two drawings of a stream
 const PATIENCE_MS = 20_000;
@@ -76,14 +77,6 @@ export class Answer {
     event.preventDefault(); // or Space would scroll
     showSentence(this.#partsOf(number), this.#drawn.marks[number]);
   }
-}
-
-function built(node) {
-  if (typeof node === "string") return node;
-  const made = document.createElement(node.tag);
-  for (const [name, value] of Object.entries(node.attributes)) made.setAttribute(name, value);
-  for (const child of node.children) made.append(built(child));
-  return made;
 }
 
 function plain(text, error) {

@@ -2,6 +2,7 @@
 
 import { byId, counted, element } from "./dom.js";
 import { reveal } from "./pane.js";
+import { doubtedIn, highlight, purposeOf, reasonOf } from "./verdicts.js";
 
 const NAMES = { rejected: "rejected draft", dropped: "dropped sentence" };
 const hint = [...byId("details").children];
@@ -13,7 +14,7 @@ export function showSentence(targets, sentence) {
     claim.relation
       ? element("p", "", element("b", "", claim.head), ` → ${claim.relation} → `, element("b", "", claim.tail))
       : element("p", "", claim.statement || claim.tail),
-    element("p", "verdict", `${claim.status}: ${claim.reason}`),
+    element("p", "verdict", reasonOf(claim)),
     claim.snippet && element("blockquote", "", claim.snippet),
     sourceLine(claim.source, claim.source_confidence,
       claim.count != null // an index stops counting at 100
@@ -21,7 +22,8 @@ export function showSentence(targets, sentence) {
   const risk = sentence.risk == null ? "" : ` · risk ${sentence.risk.toFixed(2)}`;
   const why = sentence.kind === "unchecked" ? "It states no checkable fact." : "It could not be read.";
   const text = targets.map((part) => part.textContent).join(" "); // without its Markdown
-  show(targets, element("h2", sentence.kind, nameOf(sentence.kind) + risk), text, cards, why);
+  show(targets, element("h2", sentence.kind, nameOf(sentence.kind) + risk),
+    highlight(element("p", "", text), sentence.claims.flatMap(doubtedIn)), cards, why);
 }
 
 export function showSearch(target, { query, reason, passages }) {
@@ -30,7 +32,7 @@ export function showSearch(target, { query, reason, passages }) {
     element("blockquote", "", passage.text),
     sourceLine(passage.source + (passage.line ? `:${passage.line}` : ""), passage.confidence,
       `score ${passage.score.toFixed(2)}`, passage.via && `linked from ${passage.via.title}`)));
-  show([target], element("h2", "", `search: ${reason}`), query, cards, "Nothing relevant was found.");
+  show([target], element("h2", "", `A search ${purposeOf({ reason })}`), element("p", "", query), cards, "Nothing relevant was found.");
 }
 
 export function closeEvidence() {
@@ -39,7 +41,7 @@ export function closeEvidence() {
 }
 
 function show(targets, heading, subject, cards, withoutCards) {
-  choose(targets, [heading, element("p", "", subject), ...(cards.length ? cards : [element("p", "hint", withoutCards)])]);
+  choose(targets, [heading, subject, ...(cards.length ? cards : [element("p", "hint", withoutCards)])]);
   reveal(targets[0]); // on a phone, the panel has just taken its room
 }
 

@@ -3,6 +3,7 @@
 import { Answer } from "./answer.js";
 import { button, byId, counted, element } from "./dom.js";
 import { showSearch } from "./evidence.js";
+import { purposeOf } from "./verdicts.js";
 import { changing, showEnd } from "./pane.js";
 
 export class Turn {
@@ -70,7 +71,7 @@ export class Turn {
     }
     if (retrieved) {
       const chip = button("chip", () => showSearch(chip, retrieved),
-        `Search (${retrieved.reason}): `, element("b", "", counted(retrieved.passages.length, "passage")));
+        `Searched ${purposeOf(retrieved)}: `, element("b", "", counted(retrieved.passages.length, "passage")));
       this.#steps.append(Object.assign(chip, { title: retrieved.query }));
     }
   }

@@ -37,7 +37,7 @@ class Span(NamedTuple):
 
 class Marked(BaseModel):
     text: str = Field(max_length=MAX_CHARS)
-    marks: list[Mark] = Field([], max_length=MAX_MARKS)
+    marks: list[Mark] = Field(default=[], max_length=MAX_MARKS)
 
     @model_validator(mode="after")
     def _marks_fit(self) -> Self:

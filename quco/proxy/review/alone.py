@@ -3,25 +3,25 @@
 import secrets
 import socket
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.routing import Mount, Route
+from starlette.routing import Mount
 
 from kb_adapter.errors import QuCoError
-from quco.proxy.pages import page_file
+from quco.proxy.pages import inspector_files
 from quco.proxy.review.routes import review_routes
 
 _LOOPBACK = "127.0.0.1"
+_SHARED = "inspector.css", "verdicts.js"
 
 
 def serve_alone(log_path: Path, port: int, announce: Callable[[str], object]) -> None:
     """The address holds a secret, since every user of this machine can reach the port."""
     secret = secrets.token_urlsafe(16)
-    look = Route("/inspector.css", page_file(files("quco.proxy") / "inspector" / "inspector.css"))
-    app = Starlette(routes=[Mount(f"/{secret}", routes=[look, *review_routes(log_path, None)])])
+    routes = [*inspector_files(_SHARED), *review_routes(log_path, None)]
+    app = Starlette(routes=[Mount(f"/{secret}", routes=routes)])
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:

@@ -27,8 +27,32 @@ const page = {
 function go(changes, hash) {
   const wanted = new URLSearchParams(Object.entries({ ...query, ...changes }).filter(([, value]) => value));
   if (`${wanted}` === `${new URLSearchParams(query)}` && hash === location.hash) return;
+  const place = { cards: byId("list").childElementCount, top: scrollY, card: document.activeElement.closest("article")?.id };
+  history.replaceState(place, "");
   history.pushState(null, "", `?${wanted}${hash}`);
   load();
+}
+
+/** Shows as many cards as the reader had, and scrolls to where they were. */
+async function goBack({ state }) {
+  await load();
+  const own = loads;
+  while (state && own === loads && !byId("more").hidden && byId("list").childElementCount < state.cards) {
+    if (!(await showMore())) return;
+  }
+  if (!state || own !== loads) return;
+  byId(state.card)?.focus({ preventScroll: true });
+  scrollTo(0, state.top);
+}
+
+async function showMore() {
+  const more = byId("more");
+  more.ariaDisabled = true;
+  const failure = await latest(ask("sentences", { ...query, after: lastListed }), (found) => showSentences(found, true))
+    .catch((error) => `${error.message} Try again`);
+  more.textContent = failure ?? "Show more";
+  more.ariaDisabled = false;
+  return !failure;
 }
 
 function readAddress() {
@@ -129,8 +153,8 @@ function showTab(chosen) {
   }
 }
 
-function onFilter({ target: { name, value, form: owner } }) {
-  if (owner !== form) return;
+function onFilter({ target: { name, value, validity, form: owner } }) {
+  if (owner !== form || !validity.valid) return; // a year that is being typed is too early
   const changes = { [name]: value.trim() };
   // Otherwise the list would be empty: these are not flagged.
   if (name === "code" && value && statuses[value] !== "unsupported" && !query.show) changes.show = "all";
@@ -140,6 +164,8 @@ function onFilter({ target: { name, value, form: owner } }) {
 
 tabs.forEach((tab, n) => {
   tab.onclick = () => {
+    // One answer has no gaps or thresholds to speak of.
+    if (n && query.answer) return go({ answer: "", show: "" }, `#${panelOf(tab).id}`);
     history.replaceState(null, "", `${location.search || "?"}${n ? `#${panelOf(tab).id}` : ""}`);
     showTab(tab);
   };
@@ -150,17 +176,13 @@ tabs.forEach((tab, n) => {
     next?.click();
   };
 });
-byId("more").onclick = async ({ target }) => {
-  if (target.ariaDisabled === "true") return;
-  target.ariaDisabled = true;
-  target.textContent = await latest(ask("sentences", { ...query, after: lastListed }), (found) => showSentences(found, true))
-    .then(() => "Show more", (error) => `${error.message} Try again`);
-  target.ariaDisabled = false;
-};
+byId("more").onclick = ({ target }) => target.ariaDisabled === "true" || showMore();
 byId("clear").onclick = () => go(Object.fromEntries(FIELDS.map((name) => [name, ""])), location.hash);
 byId("mark-passed").onclick = () => page.filter({ show: "passed" });
 byId("show-failed").onclick = () => page.filter({ show: "failed" });
-byId("refresh").onclick = onpopstate = load;
+byId("refresh").onclick = load;
+history.scrollRestoration = "manual";
+onpopstate = goBack;
 byId("list").onkeydown = onKey;
 main.onchange = onFilter;
 form.onsubmit = (event) => event.preventDefault();

@@ -20,17 +20,20 @@ from quco.log.exports import labels_of, table_of
 from quco.log.file import Unusable
 from quco.log.listing import Address, sentences_of
 from quco.log.marks import NoSuchSentence, Overruled, set_mark, thresholds_of
-from quco.log.selection import Filter, Selection, Viewer
+from quco.log.selection import Filter, Json, Selection, Viewer
 from quco.log.summary import summary_of
 from quco.log.wanted import contradicted_pages, gaps_of
 from quco.proxy.access import Access
 from quco.proxy.admission import error_response
 from quco.proxy.pages import PAGE_HEADERS, page_file
+from quco.proxy.rendering.marks import Marked
+from quco.proxy.rendering.tree import tree_of
 from quco.wire.errors import ApiError
 
 log = logging.getLogger(__name__)
 
 _LISTED, _RANKED = 25, 50
+_RENDERED_CHARS = 20_000
 _MAX_BODY_BYTES = 1000
 _LINES_AT_ONCE = 50
 _HEADERS = PAGE_HEADERS | {"cache-control": "no-store"}
@@ -113,7 +116,14 @@ class _Review:
 def _sentences(asked: _Asked) -> Response:
     after = Address.of(asked.after) if asked.after else None
     found = sentences_of(asked.selection, _LISTED + 1, after)
-    return _json({"sentences": found[:_LISTED], "has_more": len(found) > _LISTED})
+    shown = [one | {"trees": _trees_of(one)} for one in found[:_LISTED]]
+    return _json({"sentences": shown, "has_more": len(found) > _LISTED})
+
+
+def _trees_of(sentence: Json) -> list[object]:
+    """The Markdown of its text, and of what took its place."""
+    texts = sentence["text"], sentence["replacement"] or ""
+    return [tree_of(Marked(text=text[:_RENDERED_CHARS])) for text in texts]
 
 
 def _mark(asked: _Asked) -> Response:

@@ -1,5 +1,6 @@
 // A sentence beside its evidence, with the buttons that mark its verdict.
 
+import { built, doubtedIn, highlight, reasonOf } from "../inspector/verdicts.js";
 import { ask, byId, linkButton, make, minute } from "./parts.js";
 
 const OUTCOMES = {
@@ -15,6 +16,7 @@ const MARKS = {
   passed: { right: "Right: no error", wrong: "Wrong: a missed error" },
 };
 const QUESTION_CHARS = 240;
+const SAVE_MS = 10_000;
 
 /** `page` has `filter(changes)`, and `marked()`, which is told of each saved mark. */
 export function card(sentence, page) {
@@ -22,12 +24,14 @@ export function card(sentence, page) {
   const status = claims[0]?.status ?? (outcome === "passed" ? "unchecked" : "unsupported");
   const isGone = ["repaired", "dropped", "discarded"].includes(outcome);
   const verdict = [OUTCOMES[outcome], sentence.code, risk !== null && `risk ${risk}`];
+  const [own, better] = sentence.trees.map((tree) => tree.map(built));
+  const doubted = claims.flatMap(doubtedIn);
   const said = make(
     "div",
     { className: "said" },
     make("p", { className: "verdict" }, verdict.filter(Boolean).join(" · ")),
-    make("p", { className: "text" }, make(isGone ? "del" : "span", {}, sentence.text)),
-    replacement && make("p", { className: "text" }, make("ins", {}, replacement)),
+    make("div", { className: "text" }, highlight(make(isGone ? "del" : "div", {}, ...own), doubted)),
+    replacement && make("div", { className: "text" }, make("ins", {}, ...better)),
   );
   const telling = claims.filter((claim, n) => claim.status === status && isNew(claim, claims.slice(0, n)));
   const evidence = make(
@@ -38,7 +42,7 @@ export function card(sentence, page) {
   );
   return make(
     "article",
-    { className: `card ${status}`, tabIndex: -1, ariaLabel: sentence.text.slice(0, QUESTION_CHARS) },
+    { id: `sentence-${sentence.id}`, className: `card ${status}`, tabIndex: -1, ariaLabel: sentence.text.slice(0, QUESTION_CHARS) },
     heading(sentence, page),
     said,
     evidence,
@@ -69,7 +73,6 @@ function heading({ question, time, key, model, mode, answer, seconds }, page) {
 
 function grounds(claim, isPart, sentence, page) {
   const quotes = claim.evidence ?? claim.closest;
-  const reason = claim.reason.charAt(0).toUpperCase() + claim.reason.slice(1);
   const quoted = ({ text, source, title, section }) => {
     const place = [title || source, section].filter(Boolean).join(" › ");
     const isFiled = sentence.page && source.startsWith(sentence.page);
@@ -90,8 +93,8 @@ function grounds(claim, isPart, sentence, page) {
       "p",
       { className: "hint" },
       isPart && claim.statement && `“${claim.statement}” `,
-      reason,
-      claim.closest?.length > 0 && ". The closest text:",
+      reasonOf(claim),
+      claim.closest?.length > 0 && " The closest text:",
     ),
     ...quotes.map(quoted),
   ];
@@ -100,15 +103,16 @@ function grounds(claim, isPart, sentence, page) {
 function marking(sentence, page) {
   const failure = make("span", { className: "error", role: "alert" });
   const buttons = Object.entries(MARKS[sentence.outcome] ?? MARKS.flagged).map(([value, text]) =>
-    make("button", { type: "button", value, onclick: () => (saving = saving.then(() => toggle(value))) }, text),
+    make("button", { type: "button", value, onclick: (event) => event.detail > 1 || press(value) }, text),
   );
   const show = () => buttons.forEach((button) => (button.ariaPressed = button.value === sentence.mark));
   let saving = Promise.resolve(); // one at a time, so that the last press is the one that is kept
+  const press = (value) => (saving = saving.then(() => toggle(value)));
 
   async function toggle(value) {
     const body = JSON.stringify({ id: sentence.id, mark: value === sentence.mark ? null : value });
     try {
-      sentence.mark = (await ask("marks", {}, { method: "POST", body })).mark;
+      sentence.mark = (await ask("marks", {}, { method: "POST", body, signal: AbortSignal.timeout(SAVE_MS) })).mark;
       failure.textContent = "";
       byId("status").textContent = sentence.mark ? `Marked ${sentence.mark}.` : "Mark removed.";
       page.marked();

@@ -14,15 +14,19 @@ if TYPE_CHECKING:
     from quco.verify.detector.model import Detector, Files
 
 
+def adapter_of(settings: Settings) -> Path:
+    from quco.verify.detector.adapter import BUILT_IN
+
+    kind, _, name = settings.judge.partition(":")
+    return Path(name).expanduser() if name and kind == "detector" else BUILT_IN
+
+
 def fetched(settings: Settings) -> "Files":
     with _or_none_at_all():
-        from quco.verify.detector.adapter import BUILT_IN
         from quco.verify.detector.model import Files
 
-        kind, _, name = settings.judge.partition(":")
-        adapter = Path(name).expanduser() if name and kind == "detector" else BUILT_IN
         home = Path(settings.detector_dir or cache_home() / "judge").expanduser().absolute()
-        return Files.fetched(adapter, home)
+        return Files.fetched(adapter_of(settings), home)
 
 
 def detector_for(settings: Settings) -> "Detector":

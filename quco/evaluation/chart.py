@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from quco_bench.markup import Markup, tag
+from quco.evaluation.markup import Markup, tag
 
 _WIDTH, _HEIGHT, _MARGIN = 640, 340, 46
 _INK = "#7b8494"

@@ -1,0 +1,1 @@
+"""Measures QuCo on labelled answers, for `quco eval` and the benchmarks alike."""
