@@ -7,18 +7,14 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, cast
 
+import chardet
 import zstandard
 from zlib_ng import gzip_ng, zlib_ng  # three times as fast as the standard library
 
 from kb_adapter.errors import QuCoError
-from kb_adapter.problems import warn
 
 _SAMPLE_BYTES = 1 << 16
 _COMPRESSED_SUFFIXES = {".gz", ".zst", ".zstd"}
-# Among all that there are, a rare one would often be guessed for a short text.
-_ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
-    cp1250 cp1251 cp1252 cp1253 cp1255 cp1256 cp874 koi8-r gb18030 big5 cp932 euc-jp
-    cp949""".split()
 
 
 def plain_name(path: Path) -> Path:
@@ -95,17 +91,13 @@ def _opened(path: Path) -> io.BufferedReader:
     return path.open("rb")
 
 
-def encoding_of(sample: bytes, path: Path) -> str:
-    if sample.startswith(b'{"') and "\ufffd" not in sample.decode(errors="replace")[:-1]:
-        return "utf-8"  # as JSON should be; guessing takes a tenth of a second
-    import chardet
-
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+def encoding_of(content: bytes, path: Path) -> str:
+    found = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
+    )["encoding"]
     if found is None:
         raise QuCoError(f"{path}: not a text file")
-    if not found.startswith(("ascii", "utf")):
-        warn(path, 1, f"not UTF-8; read as {found}")
-    return found.replace("ascii", "utf-8")  # the sample is only the file's start
+    return found.replace("ascii", "utf-8")  # it may have seen only the file's start
 
 
 class _ZstdReader(io.RawIOBase):

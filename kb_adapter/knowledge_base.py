@@ -5,14 +5,13 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
 from kb_adapter.cache_items import Label, label_of, note_use, remove, write_label
 from kb_adapter.errors import Outage, QuCoError
-from kb_adapter.index.segment import Reading, Segment
+from kb_adapter.index.segment import Segment
 from kb_adapter.index.segments import SegmentCache, Stamps
 from kb_adapter.passages import Passage
 from kb_adapter.problems import Problem, log_some
@@ -103,7 +102,7 @@ class KnowledgeBase:
         if self._indexed is self._scanned:
             return []
         self._label()
-        segments, read = self._cache.in_step_with(self._scanned, self._read)
+        segments, read = self._cache.in_step_with(self._scanned, self._source.read)
         self._served, self._indexed = (segments, self._scanned), self._scanned
         return read
 
@@ -124,9 +123,6 @@ class KnowledgeBase:
         log_some([*sorted(problems - self._told), *broken_links(snapshot, pages)])
         self._told = problems
         return Searcher(snapshot, self._recipe)
-
-    def _read(self, file: str) -> Iterator[Reading]:
-        return self._source.read(file, self._scanned[file])
 
     def _label(self) -> None:
         """The first index in this format replaces those in earlier ones, with their old text."""

@@ -7,7 +7,6 @@ import json
 import re
 import shutil
 import tempfile
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -28,7 +27,7 @@ _HEADER = re.compile(r'(?:^|[\t,;])[ "]*(?:text|contents?|question|answer)[ "]*(
 _DELIMITERS = "\t;,"
 _EXCEL_HINT = re.compile(r'"?sep=.')
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_MAX_CELL_LINES = 10_000
+_QUOTING = 'a cell that starts with " must end with one, and have each one within it doubled'
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -70,7 +69,7 @@ class Row(NamedTuple):
 def read_records(path: Path, meter: Meter | None = None) -> Iterator[Record]:
     if kind_of(path) in TABLE_KINDS:
         with open_text(path, meter) as file:
-            _, header, rows = table_in(file, path)
+            _, header, rows, _ = table_in(file, path)
             yield from records_of(header, rows, path)
         return
     for line, value in _values(path, meter):
@@ -155,20 +154,26 @@ def _json_values(file: IO[str], path: Path) -> Iterator[tuple[int, Any]]:
         position = end
 
 
-def table_in(file: IO[str], path: Path) -> tuple[list[Row], Row, Iterator[Row]]:
-    """The notes that a spreadsheet has above its header, the header, and the rows."""
+def table_in(file: IO[str], path: Path) -> tuple[list[Row], Row, Iterator[Row], str]:
+    """The notes that a spreadsheet has above its header, the header, the rows, the delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
     lines = iter(lambda: file.readline(MAX_RECORD_CHARS), "")
     opening = list(itertools.islice(lines, 20))
     above, delimiter = _header_in(opening)
+    above_it = enumerate(opening[:above], 1)
     notes = [
-        Row(number, [text.strip('\t,;" \n')])
-        for number, text in enumerate(opening[:above], 1)
-        if not _EXCEL_HINT.match(text)
+        _note(*numbered, delimiter) for numbered in above_it if not _EXCEL_HINT.match(numbered[1])
     ]
     rows = _split(itertools.chain(opening[above:], lines), delimiter, path, above + 1)
     header = next((row for row in rows if "".join(row.cells).strip()), Row(1, []))
-    return notes, header, _under(header, rows, path)
+    return notes, header, _under(header, rows, path), delimiter
+
+
+def _note(line: int, text: str, delimiter: str) -> Row:
+    """With empty cells between its words, it is the upper row of a header."""
+    cells = next(csv.reader([text], delimiter=delimiter), [])
+    is_spread = not all(cells[:-1]) and any(cells[1:])
+    return Row(line, cells if is_spread else [text.strip('\t,;" \n')])
 
 
 def records_of(header: Row, rows: Iterable[Row], path: Path) -> Iterator[Record]:
@@ -210,49 +215,10 @@ def _under(header: Row, rows: Iterable[Row], path: Path) -> Iterator[Row]:
 
 
 def _split(lines: Iterator[str], delimiter: str, path: Path, first: int) -> Iterator[Row]:
-    if delimiter == "\t":
-        yield from _tab_separated(lines, first)
-        return
     reader, line = csv.reader(lines, delimiter=delimiter, strict=True), first
     try:
         for cells in reader:
             yield Row(line, cells)
             line = first + reader.line_num
     except csv.Error as error:
-        raise QuCoError(f"{path}:{line}: not a valid row: {error}") from None
-
-
-def _tab_separated(lines: Iterator[str], line: int) -> Iterator[Row]:
-    """Some programs quote cells as in CSV, and others never do, so a quote may be just a letter."""
-    ahead: deque[str] = deque()
-    width = 0
-
-    def following() -> Iterator[str]:
-        yield from list(ahead)
-        for text in itertools.islice(lines, _MAX_CELL_LINES - len(ahead)):
-            ahead.append(text)
-            yield text
-
-    while text := ahead.popleft() if ahead else next(lines, ""):
-        cells, taken = text.rstrip("\n").split("\t"), 0
-        if '"' in text:
-            reader = csv.reader(itertools.chain([text], following()), delimiter="\t", strict=True)
-            try:
-                quoted, taken = next(reader), reader.line_num - 1
-            except csv.Error:
-                quoted = []
-            # Two stray quotes would make one cell of the rows between them.
-            is_whole = len(cells) >= width > 1 and "\t" in "".join(quoted)
-            if quoted and not (taken and (is_whole or len(quoted) > width > 0)):
-                cells = quoted
-            else:
-                cells, taken = [_unquoted(cell) for cell in cells], 0
-        yield Row(line, cells)
-        width = width or len(cells) * bool(text.strip())
-        line += 1 + taken
-        for _ in range(taken):
-            ahead.popleft()
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+        raise QuCoError(f"{path}:{line}: not a valid row: {error}; {_QUOTING}") from None

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from kb_adapter.files import kind_of
 from kb_adapter.index.segment import Reading
 from kb_adapter.index.watcher import Watcher
 from kb_adapter.pages import Page
+from kb_adapter.parallel import read_each
 from kb_adapter.problems import BAD_RECORD, Problem, collecting, skipping_bad_records, warn
 from kb_adapter.readers import MAX_PAGE_CHARS, READERS, files_under, read_pages
 from kb_adapter.readers.csv import MAX_PAGE_ROWS
@@ -45,7 +47,7 @@ class Source:
         """A stamp for each file, which any change alters. None if nothing can have changed."""
         raise NotImplementedError
 
-    def read(self, file: str, stamp: str) -> Iterator[Reading]:
+    def read(self, stamps: Mapping[str, str]) -> Iterator[Reading]:
         raise NotImplementedError
 
     def unread(self) -> tuple[list[Problem], int]:
@@ -103,17 +105,8 @@ class Wiki(Source):
                 warn(self.absolute / file, 0, "skipped: a build or a package manager put it there")
         return list(self._relabelled(problems)), attachments
 
-    def read(self, file: str, stamp: str) -> Iterator[Reading]:
-        path, page = self.absolute / file, None
-        _let_settle(stamp)
-        with collecting() as problems:
-            try:
-                page = chunked(_only_page(path))
-                source = page.source and encodable(str(self.path / file))
-                page = replace(page, source=source, path=Path(file).as_posix())
-            except QuCoError as error:
-                warn(path, 0, f"skipped: {_cause(error, path)}")
-        yield Reading(file, stamp, page, self._relabelled(problems))
+    def read(self, stamps: Mapping[str, str]) -> Iterator[Reading]:
+        return read_each(partial(_read_in_folder, self.path, self.absolute), [*stamps.items()])
 
 
 class SingleFile(Source):
@@ -136,7 +129,11 @@ class SingleFile(Source):
         except (FileNotFoundError, NotADirectoryError):
             raise self._gone() from None
 
-    def read(self, file: str, stamp: str) -> Iterator[Reading]:
+    def read(self, stamps: Mapping[str, str]) -> Iterator[Reading]:
+        for file, stamp in stamps.items():
+            yield from self._read(file, stamp)
+
+    def _read(self, file: str, stamp: str) -> Iterator[Reading]:
         _let_settle(stamp)
         path = self.absolute
         if not self._pages_in and (kind_of(path) not in READERS or kind_of(path) in TABLE_KINDS):
@@ -157,6 +154,18 @@ class SingleFile(Source):
             _check_count(number, self.path)
             page = replace(page, source=self._shown(page.source), path=page.path or str(number))
             yield Reading(file, stamp, page, self._relabelled(problems))
+
+
+def _read_in_folder(shown: Path, folder: Path, file: str, stamp: str) -> Reading:
+    path, source, page = folder / file, encodable(str(shown / file)), None
+    _let_settle(stamp)
+    with collecting() as problems:
+        try:
+            page = chunked(_only_page(path))
+            page = replace(page, source=page.source and source, path=Path(file).as_posix())
+        except QuCoError as error:
+            warn(path, 0, f"skipped: {_cause(error, path)}")
+    return Reading(file, stamp, page, tuple(replace(one, source=source) for one in problems))
 
 
 def _only_page(path: Path) -> Page:

@@ -17,8 +17,10 @@ from reportlab.pdfgen.canvas import Canvas
 
 from conftest import ROOT
 from kb_adapter import open_kb
+from kb_adapter.errors import QuCoError
 from kb_adapter.readers import read_pages
 from quco import QuCo
+from reading import lines
 
 DOCUMENTS = ROOT / "tests" / "documents"
 SAVED = sorted(path.relative_to(DOCUMENTS).as_posix() for path in DOCUMENTS.glob("*/*"))
@@ -54,11 +56,6 @@ FALSE = [fact.replace(part, other) for fact, part, other in FACTS]
 def verdicts(kb, sentences):
     rag = QuCo(kb=kb)
     return {text: rag.check(text).sentences[0].status for text in sentences}
-
-
-def lines(path):
-    (page,) = read_pages(Path(path))
-    return [section.text.strip() for section in page.sections]
 
 
 @pytest.mark.parametrize("name", ["facts.md", *SAVED])
@@ -277,18 +274,11 @@ def test_the_rows_of_a_plain_csv_are_facts(content):
     assert lines("a.csv") == ["Server | City", "Bollard | Kiel, Nord"]
 
 
-@pytest.mark.parametrize(
-    "texts",
-    [
-        ['"It starts', "Second", 'It is 5"', "Fourth"],
-        ['"Heroes" is a song', 'He said "no"', '"Never closed', "Fourth"],
-    ],
-)
-@pytest.mark.parametrize("row", ["{title}\t{text}\n", "{text}\t{title}\n"])
-def test_a_stray_quote_in_a_tsv_costs_no_row(texts, row):
-    rows = (row.format(title=n or "title", text=text) for n, text in enumerate(["text", *texts]))
-    Path("a.tsv").write_text("".join(rows))
-    assert [page.sections[0].text for page in read_pages(Path("a.tsv"))] == texts
+@pytest.mark.parametrize("text", ['"Heroes" is a song', '"Never closed'])
+def test_a_stray_quote_that_opens_a_cell_is_named(text):
+    Path("a.tsv").write_text(f"title\ttext\nA\tIt is 5 m\nB\t{text}\nC\tLast\n")
+    with pytest.raises(QuCoError, match=r'a.tsv:3: not a valid row: .* starts with " must end'):
+        list(read_pages(Path("a.tsv")))
 
 
 def test_a_long_table_has_its_header_in_each_chunk():

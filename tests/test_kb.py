@@ -215,3 +215,20 @@ def test_too_many_records_are_refused_before_any_is_indexed(monkeypatch):
     monkeypatch.delattr("kb_adapter.sources.chunked")
     with pytest.raises(QuCoError, match=r"limit of 2 pages.*OpenSearch"):
         by_words("three.jsonl")
+
+
+def test_a_large_folder_is_read_in_other_processes_with_the_same_result(wiki_of, monkeypatch):
+    pages = {f"Pier {n}": f"---\nberths: {n}\n---\nSee [[Pier {n + 1}]]." for n in range(30)}
+    wiki = wiki_of(pages | {"broken": b"\x89PNG\0\0\0\0\1\2"})
+
+    def indexed(cache):
+        monkeypatch.setenv("QUCO_CACHE_DIR", str(wiki.parent / cache))
+        kb = by_words(wiki)
+        return kb.search("berths 17"), kb.info().problems
+
+    passages, problems = indexed("here")
+    assert (passages[0].title, len(problems)) == ("Pier 17", 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    monkeypatch.setattr("kb_adapter.parallel._BATCH_BYTES", 100)
+    monkeypatch.setattr("kb_adapter.sources._only_page", None)  # so that this process cannot
+    assert indexed("elsewhere") == (passages, problems)

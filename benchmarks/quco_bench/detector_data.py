@@ -19,6 +19,7 @@ from quco.training.windows import Lesson, Reply
 from quco.training.written import WrittenCase, read_cases
 from quco.verify.detector.inputs import Encoder, Unit
 from quco_bench.detector_chores import chores_of
+from quco_bench.detector_templates import templated_cases
 
 # Documents of one field may well speak of each other's subjects.
 _SOFTWARE = {"uv", "vite", "prometheus", "s3", "cloud-gov"}
@@ -59,6 +60,10 @@ class Material:
     def of_chores(self, path: Path) -> Iterator[Example]:
         for case in read_cases(path, self._passages):
             yield from chores_of(case, self._lesson(case)) if case.sources else ()
+
+    def of_templates(self, count: int) -> Iterator[Example]:
+        for case in templated_cases(self._chance, count):
+            yield from self._lesson(case).examples(case)
 
     def of_ragtruth(self, path: Path) -> Iterator[Example]:
         for answer in read_labelled(path):

@@ -39,7 +39,7 @@ class SegmentCache:
         self._derived: WeakKeyDictionary[Segment, dict[str, Any]] = WeakKeyDictionary()
 
     def in_step_with(
-        self, stamps: Stamps, read: Callable[[str], Iterable[Reading]]
+        self, stamps: Stamps, read: Callable[[Stamps], Iterable[Reading]]
     ) -> tuple[list[Segment], list[str]]:
         """Segments that hold every file as it is now, and the files that had to be read."""
         segments = self._listed()
@@ -48,7 +48,7 @@ class SegmentCache:
         with writing_in(self.folder):
             segments = self._listed()  # another process may have done the work meanwhile
             missing = _missing(segments, stamps)
-            fresh = _with_progress(chain.from_iterable(map(read, missing)))
+            fresh = _with_progress(read({file: stamps[file] for file in missing}))
             segments = self._rewrite(segments, stamps, fresh, len(missing))
         for twin in twins_of(self.folder):
             with suppress(QuCoError):  # whoever writes there erases them too

@@ -1,6 +1,7 @@
 """Opens the formats that are not text, within limits."""
 
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -11,6 +12,7 @@ MAX_FILE_MB = 200
 MAX_UNPACKED_MB = 400
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # in which Office encrypts, and saved until 2003
+_STRICT = re.compile(rb"purl\.oclc\.org/ooxml/(\w+)/")
 
 
 def content_of(path: Path) -> bytes:
@@ -30,4 +32,17 @@ def office_file(path: Path) -> io.BytesIO:
     with zipfile.ZipFile(file) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MB * 10**6:
             raise QuCoError(f"it unpacks to over the limit of {MAX_UNPACKED_MB} MB")
+        is_strict = "_rels/.rels" in archive.namelist() and _STRICT.search(
+            archive.read("_rels/.rels")
+        )
+        return _transitional(archive) if is_strict else file
+
+
+def _transitional(strict: zipfile.ZipFile) -> io.BytesIO:
+    """The libraries know only the usual names of Office's namespaces."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in strict.namelist():
+            archive.writestr(
+                name, _STRICT.sub(rb"schemas.openxmlformats.org/\1/2006/", strict.read(name))
+            )
     return file

@@ -16,6 +16,11 @@ _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")
 _DOCUMENT = re.compile(r"\.(?:md|txt|rst|html?|pdf|docx|pptx|xlsx|csv)\Z", re.IGNORECASE)
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\ufeff\ufffe]")
 _SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+_BETWEEN_THOUSANDS = re.compile(r"(?<=\d)[\xa0\u2009\u202f](?=\d{3}\b)")
+# A power follows 10, a digit, a letter or a short unit. After anything else it is a note's mark.
+_NOTE_MARK = re.compile(
+    r"([^\W\d⁰¹²³⁴-⁹]{3}|[$€£]\d+|\d[.,]\d+|\d{3}|(?!10)\d\d|[.,;:%€$£])[⁰¹²³⁴-⁹]++(?:,[⁰¹²³⁴-⁹]+)*"
+)
 _SENTENCE_ENDS = tuple(".!。")
 
 
@@ -32,7 +37,11 @@ class Block:
 
 
 def tidy(text: str) -> str:
-    return " ".join(_INVISIBLE.sub("", clean(text).replace("\0", " ")).split())
+    text = _INVISIBLE.sub("", clean(text).replace("\0", " "))
+    if text.isascii():
+        return " ".join(text.split())
+    kept = _BETWEEN_THOUSANDS.sub("\0", _NOTE_MARK.sub(r"\1", text))
+    return " ".join(kept.split()).replace("\0", "\u202f")
 
 
 def raised(text: str, *, is_note: bool = False) -> str:

@@ -11,8 +11,12 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 
 from kb_adapter.readers.binary import office_file
-from kb_adapter.readers.blocks import Block, joined, links_to, raised, tidy
-from kb_adapter.readers.tables import EMPTY, Row, in_lines
+from kb_adapter.readers.blocks import Block, links_to, raised, tidy
+from kb_adapter.readers.drawings import MATH, drawn_in, equation
+from kb_adapter.readers.numbering import Numbering, value_of
+from kb_adapter.readers.symbols import as_drawn, with_private_signs
+from kb_adapter.readers.tables import EMPTY, Row, in_a_cell, in_lines
+from kb_adapter.ticks import CHECKED, UNCHECKED
 
 Element = Any  # python-docx's own classes pass over insertions, content controls and text boxes
 
@@ -22,6 +26,7 @@ _CHARACTERS = {qn("w:tab"): " ", qn("w:br"): " ", qn("w:cr"): " ", qn("w:noBreak
 _HIDING = "w:vanish", "w:strike", "w:dstrike"
 _GROUNDS = "w:rPr/w:shd", "w:rPr/w:highlight", "w:pPr/w:shd", "w:background"
 _NOTES = "/footnotes", "/endnotes"
+_OFF = None, "0", "false", "off"
 _BODY_LEVEL = 9
 _MAX_STYLE_DEPTH = 20
 
@@ -29,14 +34,19 @@ _MAX_STYLE_DEPTH = 20
 def read(path: Path) -> Iterator[Block]:
     document = docx.Document(office_file(path))
     styles = {style.get(qn("w:styleId")): style for style in document.styles.element}
-    notes = {}
+    notes, numbering = {}, Numbering(None)
     for relation in document.part.rels.values():
+        if relation.reltype.endswith("/numbering"):
+            numbering = Numbering(parse_xml(relation.target_part.blob))
         if relation.reltype.endswith(_NOTES):
             part = relation.target_part
             for note in parse_xml(part.blob):
                 reference = f"{note.tag}Reference", note.get(qn("w:id"), "")
-                notes[reference] = list(in_lines(_Part(part, styles, {}).content(note)))
-    blocks = list(in_lines(_Part(document.part, styles, notes).content(document.element.body)))
+                notes[reference] = list(
+                    in_lines(_Part(part, styles, {}, Numbering(None)).content(note))
+                )
+    body = _Part(document.part, styles, notes, numbering).content(document.element.body)
+    blocks = list(in_lines(body))
     # Only a document with the style "Title" has headings of the second level under it.
     lift = not any(block.level == 1 for block in blocks)
     return (replace(block, level=block.level - lift) if block.level else block for block in blocks)
@@ -44,8 +54,13 @@ def read(path: Path) -> Iterator[Block]:
 
 class _Part:
     def __init__(
-        self, part: Any, styles: dict[str, Element], notes: dict[tuple[str, str], list[Block]]
+        self,
+        part: Any,
+        styles: dict[str, Element],
+        notes: dict[tuple[str, str], list[Block]],
+        numbering: Numbering,
     ) -> None:
+        self._numbering = numbering
         self._relations, self._styles, self._notes = part.rels, styles, notes
 
     def content(self, parent: Element) -> Iterator[Block | list[Row]]:
@@ -56,11 +71,14 @@ class _Part:
                 yield from self._paragraph(element)
 
     def _paragraph(self, paragraph: Element) -> Iterator[Block | list[Row]]:
-        styles = self._lineage(_value(paragraph, "w:pPr/w:pStyle"))
-        name = (_value(styles[0], "w:name") or "").lower() if styles else ""
+        styles = self._lineage(value_of(paragraph, "w:pPr/w:pStyle"))
+        name = (value_of(styles[0], "w:name") or "").lower() if styles else ""
         if name.startswith("toc "):
             return
-        runs = [run for run in _within(paragraph, "w:r") if self._is_shown(run, styles)]
+        pieces = [
+            one for one in _within(paragraph, "w:r", "m:oMath") if self._is_shown(one, styles)
+        ]
+        runs = [piece for piece in pieces if piece.tag == qn("w:r")]
         links = [
             link
             for anchor in _within(paragraph, "w:hyperlink")
@@ -68,38 +86,49 @@ class _Part:
             for link in links_to(relation.target_ref, "".join(map(_text, _within(anchor, "w:r"))))
         ]
         level = _level(name, [paragraph, *styles])
-        yield Block(tidy("".join(map(_text, runs))), tuple(links), level)
+        text, label = tidy("".join(map(_text, pieces))), self._label(paragraph, styles)
+        yield Block(f"{label} {text}".strip() if text else "", tuple(links), level)
         for run in runs:
             for child in run:
                 yield from self._notes.get((child.tag, child.get(qn("w:id"))), ())
             yield from self.content(run)  # a text box
+            for drawing in run.iterchildren(qn("w:drawing")):
+                yield from drawn_in(drawing, self._relations)
+
+    def _label(self, paragraph: Element, styles: list[Element]) -> str:
+        if value_of(paragraph, "w:pPr/w:rPr/w:del") is not None:
+            return ""
+        list_id, depth = (
+            _first([paragraph, *styles], f"w:pPr/w:numPr/w:{name}") for name in ("numId", "ilvl")
+        )
+        return self._numbering.next_label(list_id or "", int(depth or 0))
 
     def _is_shown(self, run: Element, of_paragraph: list[Element]) -> bool:
-        owners = [run, *self._lineage(_value(run, "w:rPr/w:rStyle")), *of_paragraph]
+        owners = [run, *self._lineage(value_of(run, "w:rPr/w:rStyle")), *of_paragraph]
         if (_first(owners, "w:rPr/w:color") or "").upper() == "FFFFFF" and _is_on_paper(
             run, owners
         ):
             return False
-        return all(_first(owners, f"w:rPr/{name}") in (None, "0", "false") for name in _HIDING)
+        return all(_first(owners, f"w:rPr/{name}") in _OFF for name in _HIDING)
 
     def _lineage(self, name: str | None) -> list[Element]:
         """A style, and those that it is based on."""
         found: list[Element] = []
         while name and name in self._styles and len(found) < _MAX_STYLE_DEPTH:
             found.append(self._styles[name])
-            name = _value(found[-1], "w:basedOn")
+            name = value_of(found[-1], "w:basedOn")
         return found
 
     def _rows(self, table: Element) -> list[Row]:
         rows: list[Row] = []
         for row in _within(table, "w:tr"):
-            cells = [EMPTY] * int(_value(row, "w:trPr/w:gridBefore") or 0)
+            cells = [EMPTY] * int(value_of(row, "w:trPr/w:gridBefore") or 0)
             for cell in _within(row, "w:tc"):
                 above = rows[-1][len(cells) :] if rows else ()
-                continues = above and _value(cell, "w:tcPr/w:vMerge") in ("", "continue")
-                content = above[0] if continues else joined(in_lines(self.content(cell)))
-                cells += [content] * int(_value(cell, "w:tcPr/w:gridSpan") or 1)
-            if _value(row, "w:trPr/w:del") is None:
+                continues = above and value_of(cell, "w:tcPr/w:vMerge") in ("", "continue")
+                content = above[0] if continues else in_a_cell(self.content(cell))
+                cells += [content] * int(value_of(cell, "w:tcPr/w:gridSpan") or 1)
+            if value_of(row, "w:trPr/w:del") is None:
                 rows.append(cells)
         return rows
 
@@ -109,7 +138,7 @@ def _within(parent: Element, *names: str) -> Iterator[Element]:
     for child in parent:
         if child.tag in map(qn, names):
             yield child
-        elif child.tag not in _REMOVED and _value(child, "w:sdtPr/w:showingPlcHdr") is None:
+        elif child.tag not in _REMOVED and value_of(child, "w:sdtPr/w:showingPlcHdr") is None:
             yield from _within(child, *names)
 
 
@@ -121,9 +150,30 @@ def _is_on_paper(run: Element, owners: list[Element]) -> bool:
 
 
 def _text(run: Element) -> str:
-    pieces = (one.text if one.tag == qn("w:t") else _CHARACTERS.get(one.tag) for one in run)
-    text = "".join(filter(None, pieces))
-    return raised(text) if _value(run, "w:rPr/w:vertAlign") == "superscript" else text
+    if run.tag == f"{MATH}oMath":
+        return equation(run)
+    fonts = run.find(f"{qn('w:rPr')}/{qn('w:rFonts')}")
+    font = None if fonts is None else fonts.get(qn("w:ascii"))
+    text = "".join(_characters(one, font) for one in run)
+    return raised(text) if value_of(run, "w:rPr/w:vertAlign") == "superscript" else text
+
+
+def _characters(element: Element, font: str | None) -> str:
+    if element.tag == qn("w:t"):
+        return as_drawn(with_private_signs(element.text or "", font or "Symbol"), font)
+    if element.tag == qn("w:sym"):
+        return as_drawn(chr(int(element.get(qn("w:char")), 16)), element.get(qn("w:font")))
+    if (box := element.find(f"*/{qn('w:checkBox')}")) is not None:  # of an older form
+        state = _first([box], "w:checked")
+        return (
+            UNCHECKED
+            if (value_of(box, "w:default") if state is None else state) in _OFF
+            else CHECKED
+        )
+    if (menu := element.find(f"*/{qn('w:ddList')}")) is not None:
+        chosen = menu.findall(qn("w:listEntry"))[int(value_of(menu, "w:result") or 0) :]
+        return str(chosen[0].get(qn("w:val"))) if chosen else ""
+    return _CHARACTERS.get(element.tag, "")
 
 
 def _level(style_name: str, owners: list[Element]) -> int:
@@ -136,12 +186,4 @@ def _level(style_name: str, owners: list[Element]) -> int:
 
 
 def _first(owners: list[Element], path: str) -> str | None:
-    return next((value for one in owners if (value := _value(one, path)) is not None), None)
-
-
-def _value(element: Element, path: str) -> str | None:
-    """Empty for a property that is there without a value."""
-    for name in path.split("/"):
-        if (element := next(element.iterchildren(qn(name)), None)) is None:
-            return None
-    return str(element.get(qn("w:val"), ""))
+    return next((value for one in owners if (value := value_of(one, path)) is not None), None)

@@ -31,6 +31,7 @@ ADVICE = {
 class Reader:
     pages: Callable[[Path, Meter | None], Iterator[Page]]
     version: str = ""  # when it changes, the files are read again
+    is_registered: bool = False  # by the user
 
 
 def _document(module: str, *libraries: str) -> Reader:
@@ -48,10 +49,10 @@ READERS = {
     ".txt": Reader(text_pages),
     **dict.fromkeys(TABLE_KINDS, Reader(csv_pages)),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _document("html", "bs4", "lxml", "tinycss2")),
-    **dict.fromkeys((".xlsx", ".xlsm"), _document("xlsx", "openpyxl")),
-    ".docx": _document("docx", "docx"),
-    ".pdf": _document("pdf", "pypdfium2"),
-    ".pptx": _document("pptx", "pptx"),
+    **dict.fromkeys((".xlsx", ".xlsm"), _document("xlsx", "openpyxl", "rustypyxl")),
+    ".docx": _document("docx", "docx", "openpyxl", "rustypyxl"),
+    ".pdf": _document("pdf", "pypdfium2", "spellchecker"),
+    ".pptx": _document("pptx", "pptx", "openpyxl", "rustypyxl"),
     ".rst": _document("rst", "docutils"),
 }
 
@@ -62,7 +63,7 @@ def register_reader(suffix: str, to_markdown: Callable[[Path], str], *, version:
     if not re.fullmatch(r"\.\w+", suffix):
         raise QuCoError(f"a reader's suffix must look like '.org', not {suffix!r}")
     name = getattr(to_markdown, "__qualname__", type(to_markdown).__qualname__)
-    READERS[suffix.lower()] = Reader(partial(_converted, to_markdown), f"{name} {version}")
+    READERS[suffix.lower()] = Reader(partial(_converted, to_markdown), f"{name} {version}", True)
 
 
 def read_pages(path: Path, meter: Meter | None = None) -> Iterator[Page]:

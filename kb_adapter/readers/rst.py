@@ -12,7 +12,7 @@ from docutils.parsers.rst import Directive, directives, roles
 
 from kb_adapter.files import read_text
 from kb_adapter.readers.blocks import Block, joined, links_to, raised, tidy
-from kb_adapter.readers.tables import Cell, Row, grid, in_lines
+from kb_adapter.readers.tables import Cell, Row, grid, in_a_cell, in_lines
 from kb_adapter.readers.text import MAX_PAGE_CHARS
 
 _SETTINGS = {
@@ -106,7 +106,7 @@ def _cells(row: nodes.row) -> Iterator[Cell]:
     for entry in row.children:
         assert isinstance(entry, nodes.entry)
         spans = entry.get("morecols", 0) + 1, entry.get("morerows", 0) + 1
-        yield Cell(joined(in_lines(_content(entry, 0))), *spans)
+        yield Cell(in_a_cell(_content(entry, 0)), *spans)
 
 
 def _inline(node: nodes.Element) -> Block:

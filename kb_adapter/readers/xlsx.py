@@ -3,25 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, time
-from decimal import ROUND_HALF_UP, Context, Decimal
+from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.rich_text import CellRichText
 
 from kb_adapter.readers.binary import office_file
-from kb_adapter.readers.blocks import Block, links_to, placed, tidy
-from kb_adapter.readers.tables import EMPTY, Row, sheet
+from kb_adapter.readers.blocks import Block, links_to, placed, raised, tidy
+from kb_adapter.readers.number_formats import shown_number, shown_time
+from kb_adapter.readers.sheets import sheet
+from kb_adapter.readers.symbols import as_drawn
+from kb_adapter.readers.tables import EMPTY, Row
 
 _NEVER_SHOWN = ";;;"
-_DIGITS = re.compile(r'"[^"]*"|\[[^]]*\]|[\\_*].|([#0?][#0?,.]*)')
-_LITERAL = re.compile(r'"([^"]*)"|\[\$([^]-]*)[^]]*\]|\[[^]]*\]|\\(.)|[_*].|([%$€£¥ ])')
-_ROUNDING = Context(400, ROUND_HALF_UP)
 
 
 def read(path: Path) -> Iterator[Block]:
-    book = openpyxl.load_workbook(office_file(path), data_only=True, keep_links=False)
+    book = openpyxl.load_workbook(
+        office_file(path), data_only=True, keep_links=False, rich_text=True
+    )
     for worksheet in book.worksheets:
         if worksheet.sheet_state == "visible":
             name = tidy(worksheet.title)
@@ -43,7 +45,8 @@ def _rows(worksheet: Any) -> Iterator[Row]:
                 rows[row][column] = first
     spans = [span for span in worksheet.column_dimensions.values() if span.hidden]
     hidden = {column for span in spans for column in range(span.min, span.max + 1)}
-    columns = sorted({column for cells in rows.values() for column in cells} - hidden)
+    filled = {column for cells in rows.values() for column in cells}
+    columns = sorted((filled | {column + 1 for column in filled}) - hidden)  # with the gaps
     for number in sorted(rows):
         if number - 1 not in rows:
             yield ()
@@ -52,30 +55,20 @@ def _rows(worksheet: Any) -> Iterator[Row]:
 
 
 def _shown(cell: Any) -> str:
-    value = cell.value
-    if value is None or cell.data_type == "e" or cell.font.strike:
+    value, pattern = cell.value, cell.number_format
+    if value is None or cell.data_type == "e" or cell.font.strike or pattern == _NEVER_SHOWN:
         return ""
-    if cell.number_format == _NEVER_SHOWN:
-        return ""
-    if isinstance(value, datetime):
-        return str(value.date() if value.time() == time() else value).removesuffix(":00")
-    if isinstance(value, time):
-        return value.isoformat("seconds" if value.second else "minutes")
+    if isinstance(value, date | time | timedelta):
+        return tidy(shown_time(value, pattern))
     if type(value) in (int, float):
-        return tidy(_number(Decimal(f"{value:.15g}"), cell.number_format.partition(";")[0]))
-    return tidy(str(value))
+        return tidy(shown_number(value, pattern))
+    if isinstance(value, CellRichText):
+        return tidy("".join(_run(run, cell.font.name) for run in value))
+    return tidy(as_drawn(str(value), cell.font.name))
 
 
-def _number(value: Decimal, pattern: str) -> str:
-    """With its format's decimals and unit: 0.15 as `0%` is 15%."""
-    digits = [found for found in _DIGITS.finditer(pattern) if found[1]]
-    if len(digits) != 1 or digits[0][1].endswith(","):  # general, or a fraction, power or scale
-        return f"{value:f}"
-    before, after = pattern[: digits[0].start()], pattern[digits[0].end() :]
-    whole, _, decimals = digits[0][1].partition(".")
-    if "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
-        value *= 100
-    rounded = abs(value).quantize(Decimal(10) ** -len(decimals), context=_ROUNDING)
-    number = f"{rounded:,f}" if "," in whole else f"{rounded:f}".zfill(whole.count("0"))
-    prefix, suffix = ("".join(map("".join, _LITERAL.findall(side))) for side in (before, after))
-    return f"{'-' * (value < 0)}{prefix}{number}{suffix}"
+def _run(run: Any, font: str) -> str:
+    if isinstance(run, str):
+        return as_drawn(run, font)
+    text = "" if run.font.strike else as_drawn(run.text, run.font.rFont or font)
+    return raised(text) if run.font.vertAlign == "superscript" else text

@@ -48,7 +48,7 @@ _CLOSERS = {
     }.items()
 }
 _OPENER = (
-    r"%%|<!--|\{\{?/\*|\{%(?=-? *comment *-?%\})|#\+begin_comment"
+    r"(?<!\d)%%|<!--|\{\{?/\*|\{%(?=-? *comment *-?%\})|#\+begin_comment"
     r"|<(?:del|s|strike)(?=>|\s[^<>=]*+=)"
 )
 _MAY_HIDE = re.compile(_OPENER, re.IGNORECASE)

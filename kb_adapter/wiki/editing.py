@@ -1,6 +1,5 @@
 """Changes fields of a page's front matter, and keeps every other byte."""
 
-import codecs
 import json
 import re
 from contextlib import suppress
@@ -21,41 +20,29 @@ from kb_adapter.wiki.properties import PAGE_PROPERTIES, with_property
 from kb_adapter.wiki.wikilinks import masked
 
 _PLAIN = re.compile(r"(?!(?:null|true|false|yes|no|on|off)\Z)\w[\w ./-]*(?<! )", re.IGNORECASE)
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A page's text in a form that encodes to the very bytes it came from."""
-
     path: Path
     text: str
     encoding: str
-    mark: str  # the byte order mark
 
     @classmethod
     def of(cls, path: Path, content: bytes) -> "Draft":
-        with collecting():
-            encoding = encoding_of(content[: 1 << 16], path).removesuffix("-sig")
-        if encoding in ("utf-16", "utf-32"):
-            encoding += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
-        with suppress(UnicodeError):
-            text = content.decode(encoding, "surrogateescape")
-            draft = cls(
-                path, text.removeprefix("\ufeff"), encoding, "\ufeff" * (text[:1] == "\ufeff")
-            )
-            if draft.content() == content:
-                return draft
-        raise QuCoError(f"{path}: cannot be changed without harm to its encoding; save it as UTF-8")
+        encoding = encoding_of(content, path)
+        draft = cls(path, content.decode(encoding, "replace"), encoding)
+        if draft.text.encode(encoding, "replace") != content:
+            raise QuCoError(f"{path}: a change would harm its encoding; save it as UTF-8")
+        return draft
 
     def content(self) -> bytes:
-        return (self.mark + self.text).encode(self.encoding, "surrogateescape")
+        return self.text.encode(self.encoding)
 
     def fields(self) -> dict[str, Any]:
-        readable = self.content().decode(self.encoding, "replace").removeprefix("\ufeff")
         with collecting() as problems:
-            fields = FrontMatter(_LINE_END.sub("\n", readable), self.path).fields
+            fields = FrontMatter(_LINE_END.sub("\n", self.text), self.path).fields
         if problems:
             raise QuCoError(f"{problems[0]}; mend that first")
         return fields
@@ -71,12 +58,12 @@ class Draft:
 
     def _changed(self, name: str, wanted: object, text: str) -> "Draft":
         """Front matter has more forms than this module writes, so the result is read back."""
-        draft = Draft(self.path, text, self.encoding, self.mark)
+        draft = Draft(self.path, text, self.encoding)
         expected = self.fields() | {name: wanted}
         with suppress(QuCoError, UnicodeError):
             if (front := FRONT_MATTER.match(text)) and not front["toml"]:
                 _composed(front["fields"], self.path)
-            if draft.fields() == expected:
+            if draft.content() and draft.fields() == expected:
                 return draft
         raise QuCoError(f"{self.path}: '{name}' is written in a form that cannot be changed safely")
 
@@ -120,7 +107,7 @@ class Draft:
 
     def _quoted(self, value: str) -> str:
         # A file in an older encoding gets escapes, which mean the same in any.
-        is_unicode = self.encoding.startswith("utf") and not _UNDECODED.search(self.text)
+        is_unicode = self.encoding.startswith("utf")
         if _PLAIN.fullmatch(value) and (is_unicode or value.isascii()):
             return value
         if is_unicode:
@@ -144,7 +131,7 @@ def _in_toml(front_matter: str, name: str, value: str, in_list: bool) -> str:
 
 def _composed(front_matter: str, path: Path) -> Any:
     try:
-        return yaml.compose(_UNDECODED.sub("x", masked(front_matter)), yaml.BaseLoader)
+        return yaml.compose(masked(front_matter), yaml.BaseLoader)
     except yaml.YAMLError:
         raise QuCoError(f"{path}: its front matter is not valid YAML; mend that first") from None
 

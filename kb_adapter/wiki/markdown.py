@@ -9,6 +9,8 @@ from typing import Any
 
 from kb_adapter.chunks import CELL_SEPARATOR, MAX_CHUNK_CHARS
 from kb_adapter.pages import Link, Section
+from kb_adapter.ticks import DONE, NOT_DONE, in_words
+from kb_adapter.wiki.tables import with_rows_standing_alone
 from kb_adapter.wiki.tags import Tags, with_indices_apart
 from kb_adapter.wiki.wikilinks import link_to, masked, shown, unmasked
 from kb_adapter.wiki.windows import Event, Window, windows_of
@@ -29,6 +31,10 @@ def blocks_of(text: str, first_line: int = 1) -> list[tuple[int, Section]]:
 
 
 def each_block(text: str, first_line: int) -> Iterator[tuple[int, Section]]:
+    return with_rows_standing_alone(_blocks(text, first_line))
+
+
+def _blocks(text: str, first_line: int) -> Iterator[tuple[int, Section]]:
     reader, latest = _Reader(), None
     for window in windows_of(masked(text), first_line):
         for level, block in reader.blocks(window):
@@ -76,6 +82,8 @@ class _Reader:
                 self._add(shown(content, self._line(start), self._links), event)
             elif kind in ("Html", "SoftBreak", "HardBreak"):
                 self._add(content, event)
+            elif kind == "TaskListMarker":
+                self._add(DONE if content else NOT_DONE, event)
             elif kind == "InlineHtml":
                 self._add(self._tags.inline(unmasked(content)), event)
         if self._parts or self._links:
@@ -112,6 +120,7 @@ class _Reader:
             text = _CALLOUT.sub("", text).strip()
             if "^" in text and (found := _BLOCK_ID.search(text)):
                 text, block_ids = text[: found.start()].rstrip(), (found[1],)
+            text = text if tag.startswith("Table") else in_words(text)
         text = with_indices_apart(text)
         end_line = max(self._line(self._end - 1), line)
         if tag == "TableHead":

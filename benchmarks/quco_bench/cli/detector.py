@@ -38,6 +38,8 @@ def add_commands(commands: Commands) -> None:
     examples.add_argument("--passages", required=True, type=Path, metavar="FILE", help=summary)
     for name in ("ragtruth", "vitaminc", "factcg", "2wiki"):
         examples.add_argument(f"--{name}", type=Path, metavar="FILE")
+    summary = "cases on rows, ticks and bare names"
+    examples.add_argument("--templates", type=int, default=0, metavar="N", help=summary)
     examples.add_argument("--seed", type=int, default=0, help="each gives other windows")
     examples.add_argument("--out", required=True, type=Path, metavar="FILE")
     examples.set_defaults(run=_examples)
@@ -72,6 +74,7 @@ def _examples(arguments: argparse.Namespace) -> int:
         (material.of_2wiki, getattr(arguments, "2wiki")),
     ]
     examples = [example for read, path in readers if path for example in read(path)]
+    examples += material.of_templates(arguments.templates)
     write_examples(examples, arguments.out)
     print(f"{len(examples):,} examples")
     return 0

@@ -10,9 +10,10 @@ from kb_adapter.errors import QuCoError
 from kb_adapter.problems import warn
 from kb_adapter.readers.binary import content_of
 from kb_adapter.readers.blocks import Block
+from kb_adapter.readers.pdf.fields import with_fields
 from kb_adapter.readers.pdf.flow import blocks_of
 from kb_adapter.readers.pdf.layout import spans_of
-from kb_adapter.readers.pdf.margins import remove_margins
+from kb_adapter.readers.pdf.margins import is_only_a_margin, remove_margins
 from kb_adapter.readers.pdf.words import PrintedPage
 
 _LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
@@ -25,16 +26,18 @@ def read(path: Path) -> Iterator[Block]:
         if error.err_code in _LOCKED:
             raise QuCoError("it needs a password") from None
         raise
-    pages, scans = [], []
+    pages, drawn = [], []
     with closing(document):
+        document.init_forms()
         for number, page in enumerate(document, 1):
             with closing(page):
                 printed = PrintedPage(page)
-                pages.append(spans_of(printed.words()))
-            scans += [number] if printed.has_pictures and not pages[-1] else []
+                pages.append(spans_of(with_fields([*printed.words()], page)))
+            drawn += [number] if printed.has_pictures else []
+    remove_margins(pages)
+    scans = [number for number in drawn if is_only_a_margin(pages[number - 1])]
     if scans and not any(pages):
         raise QuCoError("it is a scan without text; run OCR on it first")
     if scans:
         warn(path, 0, f"no text on {len(scans):,} scanned pages; the first is page {scans[0]}")
-    remove_margins(pages)
     return blocks_of(pages)

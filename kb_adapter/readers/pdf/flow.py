@@ -4,20 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise, starmap
+from statistics import median
 
 from kb_adapter.readers.blocks import Block, placed, tidy
 from kb_adapter.readers.pdf.layout import BULLET, Band, Span, Stack, bands_of
-from kb_adapter.readers.tables import EMPTY, Row, in_lines
+from kb_adapter.readers.pdf.spelling import Spelling
+from kb_adapter.readers.tables import EMPTY, Row, in_lines, is_value
 
 _FINISHED = re.compile(r"[.!?:。！？][\"'”’)]*\Z")
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]* (?=[A-Z])|[。！？]")
 _FULL_STOP = re.compile(r"[a-z\d]\.\Z|[a-z]\. |。")
 _SECTION_NUMBER = re.compile(r"[\d.]+")
-_BROKEN_WORD = re.compile(r"(\w+)(?:\x02 ?|- )(\w+)")
 _UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
-_HEADING_SIZE = 1.1  # times that of the body
+_HEADING_SIZE, _NOTE_SIZE = 1.1, 0.92  # times that of the body
 _NARROW, _COLUMN, _WIDE = 10, 18, 30  # widths of a line, times its type size
 _LETTER_WIDTH = 0.6
 
@@ -34,8 +35,9 @@ def blocks_of(pages: list[list[Span]]) -> Iterator[Block]:
     style = _Style(list(chain.from_iterable(pages)))
     contents = [_content(spans, style) for spans in pages]
     for content, following in pairwise(contents):
-        if content and following:
-            _carry_over(content[-1], following)
+        body = [item for item in content if not style.is_small(item)]  # above the footnotes
+        if body and following:
+            _carry_over(body[-1], following)
     for number, content in enumerate(contents, 1):
         items = (
             _rows(one, style) if isinstance(one, _Table) else style.block(one) for one in content
@@ -52,14 +54,10 @@ class _Style:
             chars[span.size] += len(span.text)
         self._body = max(chars, key=chars.__getitem__, default=0)
         self._sizes = sorted((n for n in chars if n > _HEADING_SIZE * self._body), reverse=True)
-        # A line's first word may be the rest of a broken one.
-        self._words = {w.strip(".,;:").lower() for span in spans for w in span.text.split()[1:]}
-        joints = (
-            _BROKEN_WORD.search(f"{a.text} {b.text}")
-            for a, b in pairwise(spans)
-            if "\x02" in a.text
-        )
-        self._is_hyphenated = any("".join(j.groups()).lower() in self._words for j in joints if j)
+        self._spelling = Spelling(span.text for span in spans)
+
+    def is_small(self, item: "Item") -> bool:
+        return isinstance(item, list) and item[0].size < _NOTE_SIZE * self._body
 
     def level(self, lines: Stack) -> int:
         first = lines[0]
@@ -70,29 +68,16 @@ class _Style:
 
     def block(self, lines: Stack) -> Block:
         text = " ".join(line.text for line in lines).translate(_LIGATURES)
-        if "\x02" in text or "- " in text:
-            text = _BROKEN_WORD.sub(self._mended, text)
+        text = self._spelling.mended(text)
         text = _UNSPACED.sub("", text[found.end() :] if (found := BULLET.match(text)) else text)
         links = tuple(link for line in lines for link in line.links)
         return Block(tidy(text), links, self.level(lines))
-
-    def _mended(self, broken: re.Match[str]) -> str:
-        """A hyphen at a line's end stays in "build-cache", and goes in "hyphen-ation"."""
-        start, end = broken.groups()
-        if end in ("and", "or", "to"):  # as in "first- and second-line"
-            return f"{start}- {end}"
-        solid, hyphenated = start + end, f"{start}-{end}"
-        if solid.lower() in self._words and solid.isalpha():
-            return solid
-        is_known = hyphenated.lower() in self._words or {start.lower(), end} <= self._words
-        is_cut = self._is_hyphenated and solid.isalpha() and end.islower() and not is_known
-        return solid if is_cut else hyphenated
 
 
 def _content(spans: list[Span], style: _Style) -> list[Item]:
     items: list[Item] = []
     edge = 0.0  # of the lines among which the latest one stands
-    for band in bands_of(spans):
+    for band in _with_columns_apart([*bands_of(spans)]):
         if len(band) == 2 and style.level(band[1]) and _SECTION_NUMBER.fullmatch(band[0][0].text):
             (number, *_), heading = band
             heading[0].text = f"{number.text} {heading[0].text}"
@@ -113,6 +98,25 @@ def _content(spans: list[Span], style: _Style) -> list[Item]:
                 items.append([line])
             edge = band_edge
     return items
+
+
+def _with_columns_apart(bands: list[Band]) -> Iterator[Band]:
+    """Short columns of prose look like a table. But that has several rows, and those end."""
+    for width, stretch in groupby(bands, len):
+        rows = list(stretch)
+        columns = [list(chain(*cells)) for cells in zip(*rows, strict=True)]
+        if width > 1 and all(_is_prose(column, len(rows)) for column in columns):
+            yield from ([column] for column in columns)
+        else:
+            yield from rows
+
+
+def _is_prose(column: Stack, rows: int) -> bool:
+    widths = [(line.right - line.left) / line.size for line in column]
+    run_on = [line.text[0].islower() for line in column[1:]]
+    is_wrapped = bool(run_on) and median(widths) >= _NARROW and 3 * sum(run_on) >= len(run_on)
+    has_sentences = any(_FULL_STOP.search(line.text) for line in column)
+    return is_wrapped and has_sentences and rows in (1, len(column))
 
 
 def _runs_on(line: Span, following: Span, edge: float, is_prose: bool) -> bool:
@@ -139,7 +143,8 @@ def _add_row(items: list[Item], band: Band) -> None:
         case [*_, _Table(bands)] if not _is_header(band) or _is_header(bands[-1]):
             bands.append(band)
         case [_Table(bands), [line]] if _fits(band, bands) and line.right < bands[0][1][0].left:
-            items[-1] = _Table([bands[0], [[line]], band])  # after a row with one filled cell
+            bands += [[line]], band  # after a row with one filled cell
+            del items[-1]
         case _:
             items.append(_Table([band]))
 
@@ -189,8 +194,29 @@ def _rows(table: _Table, style: _Style) -> Iterator[Row]:
         for column in zip(*full, strict=True)
     ]
     for band in table.bands:
+        if band is table.bands[0] and (upper := _upper_header(table.bands, columns, style)):
+            yield upper
+            continue
+        if len(band) == 1 and band[0][0].is_bold:  # the name of a group
+            yield [replace(style.block(band[0]), level=0)] * count
+            continue
         cells: list[Stack] = [[] for _ in columns]
         for number, cell in enumerate(band):
             gaps = [max(left - cell[0].right, cell[0].left - right) for left, right in columns]
             cells[number if len(band) == count else gaps.index(min(gaps))] += cell
         yield [replace(style.block(cell), level=0) if cell else EMPTY for cell in cells]
+
+
+def _upper_header(bands: list[Band], columns: list[tuple[float, float]], style: _Style) -> Row:
+    """A row with fewer cells than the names below it: each column belongs to the nearest."""
+    upper, lower = bands[0], bands[min(1, len(bands) - 1)]
+    if len(upper) >= len(lower) or any(is_value(style.block(cell)) for cell in lower):
+        return ()
+    names = [replace(style.block(cell), level=0) for cell in upper]
+
+    def over(left: float, right: float) -> Block:
+        gaps = [max(left - cell[0].right, cell[0].left - right) for cell in upper]
+        return names[gaps.index(min(gaps))]
+
+    has_corner = upper[0][0].left < columns[0][1]
+    return [names[0] if has_corner else EMPTY, *starmap(over, columns[1:])]

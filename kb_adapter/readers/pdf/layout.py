@@ -1,6 +1,7 @@
 """Groups a page's words into lines, paragraphs and rows. Distances are in units of type size."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, starmap
@@ -10,7 +11,8 @@ from kb_adapter.readers.blocks import raised
 from kb_adapter.readers.pdf.words import Word
 
 BULLET = re.compile(r"[•◦▪▫■□●○‣·–*\ue000-\uf8ff-](?: |\Z)")
-_MARKER = re.compile(rf"{BULLET.pattern}|\(?(?:\d{{1,2}}|[a-z])[.)](?: |\Z)")
+_MARKER = re.compile(rf"{BULLET.pattern}|[☐☑☒✓✗] |\(?(?:\d{{1,2}}|[a-z])[.)](?: |\Z)")
+_CLAUSE_NUMBER = re.compile(r"(?:§ ?)?\d{1,3}(?:(?:\.\d{1,2})+\.?|\.)|\(?(?:[a-z]|[ivx]+|\d\d?)\)")
 
 _SPACE, _CELL_GAP, _WIDE_GAP, _WIDEST_SPACE = 0.12, 0.45, 1.0, 3.0
 _LINE_STEP = 1.55  # at most, between the baselines of a cell or a closely set paragraph
@@ -28,16 +30,19 @@ class Span:
     size: float
     is_bold: bool
     links: tuple[Link, ...]
+    is_numbered: bool = False
 
     @property
     def opens_item(self) -> bool:
-        return bool(_MARKER.match(self.text))
+        return self.is_numbered or bool(_MARKER.match(self.text))
 
     def add(self, word: Word) -> None:
         is_raised = word.size < 0.9 * self.size and word.baseline > self.baseline + 1
         if word.size > self.size or _MARKER.fullmatch(self.text):
             self.size, self.baseline, self.is_bold = word.size, word.baseline, word.is_bold
-        is_spaced = word.after_space or _distance(self, word) > _SPACE * self.size
+        is_spaced = not is_raised and (
+            word.after_space or _distance(self, word) > _SPACE * self.size
+        )
         self.text = (
             f"{self.text}{' ' * is_spaced}{raised(word.text) if is_raised else word.text}".strip()
         )
@@ -75,7 +80,23 @@ def spans_of(words: Iterable[Word]) -> list[Span]:
                 spans[-1].add(word)
             else:
                 spans.append(Span(*word[:6], word.links))
-    return [span for span in spans if span.text]
+    return _with_hanging_numbers([span for span in spans if span.text])
+
+
+def _with_hanging_numbers(spans: list[Span]) -> list[Span]:
+    """A clause's number opens the line beside it. Under a header, it is a table's first cell."""
+    lines: defaultdict[int, list[Span]] = defaultdict(list)
+    for span in sorted(spans, key=lambda span: span.left):
+        lines[round(span.baseline)].append(span)
+    column, taken = None, set()
+    for _, (first, *rest) in sorted(lines.items(), reverse=True):
+        is_in_table = column is not None and abs(first.left - column) < first.size
+        if not _CLAUSE_NUMBER.fullmatch(first.text):
+            column = first.left if rest else None if is_in_table else column
+        elif len(rest) == 1 and not is_in_table and rest[0].text[0].isalpha():
+            rest[0].text, rest[0].is_numbered = f"{first.text} {rest[0].text}", True
+            taken.add(id(first))
+    return [span for span in spans if id(span) not in taken]
 
 
 def _is_justified(line: list[Word], around: list[list[Word]]) -> bool:

@@ -9,6 +9,7 @@ from kb_adapter.readers.pdf.layout import Span
 
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?\d{1,4}(?: ?(?:/|of) ?\d+)?\W*", re.IGNORECASE)
 _MIN_GAP = 2  # times the type size, to the body
+_MAX_STAMP_WORDS = 4
 
 
 def remove_margins(pages: list[list[Span]]) -> None:
@@ -43,3 +44,8 @@ def _outermost(spans: list[Span], side: int) -> list[Span]:
     if min((distance for distance in distances if distance > 0.5), default=0) < _MIN_GAP:
         return []
     return [span for span, distance in zip(spans, distances, strict=True) if distance <= 0.5]
+
+
+def is_only_a_margin(spans: list[Span]) -> bool:
+    """A scanner or an editor may stamp a number or a few words on a page."""
+    return sum(len(span.text.split()) for span in spans) <= _MAX_STAMP_WORDS

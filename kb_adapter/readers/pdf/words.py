@@ -11,6 +11,7 @@ from pypdfium2 import raw
 
 from kb_adapter.pages import Link
 from kb_adapter.readers.blocks import links_to
+from kb_adapter.readers.symbols import with_private_signs
 
 Colour = tuple[int, ...]
 
@@ -20,6 +21,7 @@ _MIN_CONTRAST = 12  # of 255
 _MIN_POINTS = 2
 _MAX_RULE_POINTS = 2.5
 _MAX_SHAPES = 2000  # a page with more is a drawing
+_MAX_BOXES = 50  # more may be letters that are drawn as shapes
 _RECTANGLE_SEGMENTS = 5
 
 
@@ -51,6 +53,7 @@ class _Type(NamedTuple):
     is_bold: bool
     turn: complex  # that makes it upright; 0 where it is slanted, as a watermark is
     colour: Colour | None  # None where it is not painted
+    font: str
 
 
 class PrintedPage:
@@ -65,6 +68,7 @@ class PrintedPage:
         for shape in page.get_objects(max_depth=1):
             if shape.type != raw.FPDF_PAGEOBJ_TEXT:
                 self._note(shape)
+        self.has_pictures |= len(self._fills) > _MAX_BOXES
 
     def words(self) -> Iterator[Word]:
         codes = (
@@ -98,6 +102,7 @@ class PrintedPage:
         left, right = sorted((complex(*corner) * kind.turn).real for corner in (box[:2], box[2:]))
         # Characters beyond the first plane come as two halves.
         word = text[first : last + 1].encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+        word = with_private_signs(word, kind.font)
         word = word if self._shows(kind, x, y) and not self._is_struck(box, x) else ""
         spaced = text[first - 1].isspace() and not raw.FPDFText_IsGenerated(self._text, first - 1)
         area = next((area for area in self._links if area.holds(x, y)), None)
@@ -115,7 +120,9 @@ class PrintedPage:
         *colour, opacity = _fill(drawn)
         is_painted = raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
         paint = tuple(colour) if is_painted and opacity else None
-        return _Type(round(size, 1), b"bold" in name.value.lower(), turn, paint)
+        font = name.value.decode(errors="replace").lower()
+        family = next((one for one in ("symbol", "wingdings") if one in font), "")
+        return _Type(round(size, 1), "bold" in font, turn, paint, family)
 
     def _shows(self, kind: _Type, x: float, y: float) -> bool:
         ground = next((fill for box, fill in reversed(self._fills) if box.holds(x, y)), _PAPER)
