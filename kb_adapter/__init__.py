@@ -5,12 +5,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kb_adapter.content.passages import Passage, Retriever
     from kb_adapter.knowledge_base import KnowledgeBase
     from kb_adapter.opening import build_store, open_kb
-    from kb_adapter.passages import Passage, Retriever
-    from kb_adapter.plugins import as_retriever
     from kb_adapter.readers import register_reader
     from kb_adapter.revisions import confirm, contradict, reinforce
+    from kb_adapter.search.plugins import as_retriever
 
 # ONNX Runtime would report to its maker, from a thread that also makes a forked process hang.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -18,9 +18,9 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # Loaded on first use, so that the command starts at once.
 _HOMES = {
     "KnowledgeBase": "knowledge_base",
-    "Passage": "passages",
-    "Retriever": "passages",
-    "as_retriever": "plugins",
+    "Passage": "content.passages",
+    "Retriever": "content.passages",
+    "as_retriever": "search.plugins",
     "build_store": "opening",
     "confirm": "revisions",
     "contradict": "revisions",

@@ -9,17 +9,17 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from kb_adapter.cache_items import Label, label_of, note_use, remove, write_label
-from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.base.errors import Outage, QuCoError
+from kb_adapter.base.problems import Problem, log_some
+from kb_adapter.base.storage import cache_home
+from kb_adapter.content.passages import Passage
+from kb_adapter.index.cache_items import Label, label_of, note_use, remove, write_label
+from kb_adapter.index.report import Info, broken_links, info_of
 from kb_adapter.index.segment import Segment
 from kb_adapter.index.segments import SegmentCache, Stamps
-from kb_adapter.passages import Passage
-from kb_adapter.problems import Problem, log_some
-from kb_adapter.report import Info, broken_links, info_of
+from kb_adapter.index.snapshot import Snapshot
+from kb_adapter.index.sources import Source
 from kb_adapter.search.ranking import Recipe, Searcher
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.sources import Source
-from kb_adapter.storage import cache_home
 
 log = logging.getLogger(__name__)
 

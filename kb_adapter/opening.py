@@ -7,15 +7,15 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
-from kb_adapter.days import day_of
+from kb_adapter.base.days import day_of
+from kb_adapter.base.errors import QuCoError, needs_extra
+from kb_adapter.content.passages import Method
 from kb_adapter.dense.stores import store_at
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.index.snapshot import Snapshot
+from kb_adapter.index.sources import SingleFile, Source, Wiki
 from kb_adapter.knowledge_base import KnowledgeBase
-from kb_adapter.passages import Method
 from kb_adapter.search.graph import authority_with
 from kb_adapter.search.ranking import Meaning, Recipe
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.sources import SingleFile, Source, Wiki
 
 if TYPE_CHECKING:
     from kb_adapter.cluster.search import Cluster
@@ -103,7 +103,8 @@ def open_local(
 
 def _in_background(model: str | None) -> Callable[[Snapshot], Meaning] | None:
     from kb_adapter.dense.background import InBackground
-    from kb_adapter.dense.models import DEFAULT_MODEL, embedder_named
+    from kb_adapter.dense.encoding import DEFAULT_MODEL
+    from kb_adapter.dense.models import embedder_named
 
     try:
         return InBackground(embedder_named(model or DEFAULT_MODEL))

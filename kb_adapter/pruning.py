@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Literal
 
-from kb_adapter.cache_items import BOUNDED, Item, items_in, over, remove
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import cache_home
+from kb_adapter.index.cache_items import BOUNDED, Item, items_in, over, remove
 from kb_adapter.index.segments import SegmentCache, Stamps
+from kb_adapter.index.sources import SingleFile, Wiki
 from kb_adapter.knowledge_base import CACHE_FORMAT
-from kb_adapter.sources import SingleFile, Wiki
-from kb_adapter.storage import cache_home
 
 State = Literal["current", "stale", "gone"]
 

@@ -8,14 +8,14 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import write_atomically, writing_in
+from kb_adapter.base.words import encodable
+from kb_adapter.content.ratings import PER_SOURCE, Evidence, sources_in, texts_in
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.opening import Location, open_local
-from kb_adapter.ratings import PER_SOURCE, Evidence, sources_in, texts_in
 from kb_adapter.readers import MARKDOWN_KINDS
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.storage import write_atomically, writing_in
 from kb_adapter.wiki.editing import Draft
-from kb_adapter.words import encodable
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
     from quco.infinigram import open_corpus
     from quco.jury import Juror, Jury
     from quco.proxy.client import wrap
@@ -30,7 +30,7 @@ _HOMES = {
     "Juror": "quco.jury",
     "Jury": "quco.jury",
     "QuCo": "quco.rag",
-    "QuCoError": "kb_adapter.errors",
+    "QuCoError": "kb_adapter.base.errors",
     "Report": "quco.results",
     "Settings": "quco.settings",
     "open_corpus": "quco.infinigram",

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Generator, Iterator, Sequence
 from contextlib import aclosing, closing
 from typing import Any
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.base.errors import QuCoError, needs_extra
 from quco.generate import Chunk, Event, Finished, Request
 from quco.generate.models.function import Words
-from quco.generate.prompt import asking_to_continue
 from quco.messages import ToolCall, arguments_of
+from quco.prompt import asking_to_continue
 from quco.rag import QuCo, text_in
 
 with needs_extra("langchain", "The LangChain chat model"):

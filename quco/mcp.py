@@ -18,11 +18,11 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 from starlette.applications import Starlette
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import encodable
-from quco.assembly import build_engine
-from quco.concurrency import on_pool
-from quco.engine import Engine, areport_of
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import encodable
+from quco.base.concurrency import on_pool
+from quco.engine.assembly import build_engine
+from quco.engine.engine import Engine, areport_of
 from quco.evidence.documents import documents_of
 from quco.generate.models import open_model
 from quco.proxy.access import Access
@@ -32,8 +32,8 @@ from quco.proxy.metrics import Metrics
 from quco.proxy.serving import announced, available
 from quco.results import Report
 from quco.settings import Settings
+from quco.tracing.timeline import Timeline
 from quco.verify.conversation import Conversation
-from quco.watching import Watch
 
 log = logging.getLogger(__name__)
 
@@ -66,11 +66,13 @@ class Passages(BaseModel):
 def server_for(settings: Settings, access: Access | None = None) -> MCPServer:
     whole = build_engine(settings, partial(open_model, None, settings), is_served=True)
 
-    def engine_for(context: Context) -> tuple[Engine, Watch]:
+    def engine_for(context: Context) -> tuple[Engine, Timeline]:
         if not (access and (request := context.request_context.request)):
-            return whole, whole.records.watch("mcp")
+            return whole, whole.records.timeline("mcp")
         caller = access.caller_of(request.headers)
-        return whole.within(caller.reach), whole.records.watch("mcp", caller.key, request.headers)
+        return whole.within(caller.reach), whole.records.timeline(
+            "mcp", caller.key, request.headers
+        )
 
     server = MCPServer("quco", instructions=_INSTRUCTIONS, version=version("quco-rag"))
 
@@ -90,10 +92,12 @@ def server_for(settings: Settings, access: Access | None = None) -> MCPServer:
         unchecked (it states no fact).
         """
         given = [one if isinstance(one, str) else one.model_dump() for one in documents or ()]
-        with _told(whole):
-            (engine, watch), said = engine_for(context), Conversation.of(question)
+        with _as_tool_errors(whole):
+            (engine, timeline), said = engine_for(context), Conversation.of(question)
             engine.require_evidence(documents, said)
-            checking = engine.checking(encodable(text), said, documents_of(given), settings, watch)
+            checking = engine.checking(
+                encodable(text), said, documents_of(given), settings, timeline
+            )
             return await areport_of(checking, settings)
 
     @server.tool(annotations=_READS)
@@ -103,7 +107,7 @@ def server_for(settings: Settings, access: Access | None = None) -> MCPServer:
         k: Annotated[int, Field(description="passages", ge=1, le=_MAX_PASSAGES)] = 5,
     ) -> Passages:
         """Finds the passages of the knowledge base that fit a query best."""
-        with _told(whole):
+        with _as_tool_errors(whole):
             searching = partial(engine_for(context)[0].search, encodable(query), k, settings)
             found = await on_pool(searching, settings.check_threads)
         return Passages(passages=[Found.model_validate(one, from_attributes=True) for one in found])
@@ -132,8 +136,8 @@ def serve_http(settings: Settings, host: str, port: int) -> None:
 
 
 @contextmanager
-def _told(engine: Engine) -> Iterator[None]:
+def _as_tool_errors(engine: Engine) -> Iterator[None]:
     try:
         yield
     except QuCoError as error:
-        raise ToolError(engine.told(str(error))) from None
+        raise ToolError(engine.without_paths(str(error))) from None

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from kb_adapter import Passage
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import encodable
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import encodable
 
 Message = Mapping[str, Any]  # as a model's protocol spells it
 Question = str | Sequence[Message]

@@ -8,10 +8,11 @@ from contextlib import aclosing, closing
 from typing import Any
 
 from kb_adapter import Retriever
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from kb_adapter.opening import Location
-from quco.assembly import build_engine, settings_for
-from quco.engine import Engine, report_of
+from quco.base.reach import Reach
+from quco.engine.assembly import build_engine, settings_for
+from quco.engine.engine import Engine, report_of
 from quco.evidence.documents import Document, documents_of
 from quco.extract import Extractor
 from quco.generate import Event, Finished, Model, Policy, Released, Written
@@ -21,12 +22,11 @@ from quco.generate.models import ModelFunction, named, open_model
 from quco.generate.writing import Task
 from quco.infinigram import Corpus
 from quco.messages import Message, Question, messages_of
-from quco.reach import Reach
 from quco.results import Answer, Report
 from quco.settings import Settings
+from quco.tracing.timeline import user_in
 from quco.verify.conversation import Conversation
 from quco.verify.judge import Judge
-from quco.watching import user_in
 
 Given = Sequence[Document] | None
 Names = Collection[str] | None
@@ -149,8 +149,8 @@ class QuCo:
         """Verify a finished text. No language model is loaded, unless it extracts or judges."""
         engine, conversation = self._within(kbs), Conversation.of(question, history)
         engine.require_evidence(documents, conversation)
-        given, watch = documents_of(documents), engine.records.watch("library")
-        return report_of(engine.checking(text, conversation, given, self.settings, watch))
+        given, timeline = documents_of(documents), engine.records.timeline("library")
+        return report_of(engine.checking(text, conversation, given, self.settings, timeline))
 
     def _task(
         self, question: Question, given: Given, fields: Fields, kbs: Names, is_streamed: bool
@@ -178,9 +178,9 @@ class QuCo:
         return self._opened
 
     def _steps(self, engine: Engine, task: Task, model: Model) -> Steps:
-        watch = engine.records.watch("library")
-        watch.user = user_in(task.request.fields)
-        return engine.steps(task, named(self.settings, model), watch)
+        timeline = engine.records.timeline("library")
+        timeline.user = user_in(task.request.fields)
+        return engine.steps(task, named(self.settings, model), timeline)
 
     def _run(self, engine: Engine, task: Task) -> Generator[Event]:
         model = self._model()

@@ -32,14 +32,14 @@ with (
 ):
     import proxies
     from fakes import Script
-    from kb_adapter.chunks import chunked
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.problems import collecting
     from kb_adapter.cluster.names import names_in
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.problems import collecting
+    from kb_adapter.content.chunks import chunked
     from kb_adapter.readers import read_pages
     from kb_adapter.readers.blocks import page_from
     from kb_adapter.wiki.page import parse_page
-    from quco.assembly import build_engine
+    from quco.engine.assembly import build_engine
     from quco.evidence.documents import passages_in
     from quco.evidence.prompts import parts_of
     from quco.evidence.tool_results import passage_of

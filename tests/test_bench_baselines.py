@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fakes import tokens_of
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.generate import Chunk
 from quco.results import Usage
 from quco_bench import runs

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.grading.questions import Question, read_questions
 from quco_bench.datasets import DATASETS
 

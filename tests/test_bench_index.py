@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco import QuCoError
 from quco_bench import index_builds, index_speed
 from quco_bench.cli import main

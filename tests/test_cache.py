@@ -8,10 +8,10 @@ import pytest
 
 from conftest import by_words
 from kb_adapter import knowledge_base
-from kb_adapter.cache_items import items_in
-from kb_adapter.errors import QuCoError
-from kb_adapter.json_cache import JsonCache
-from kb_adapter.storage import cache_home, writing_in
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.storage import cache_home, writing_in
+from kb_adapter.index.cache_items import items_in
 from quco import QuCo
 
 PAGES = {f"page{number}": f"Text number {number}." for number in range(9)}

@@ -8,7 +8,7 @@ from conftest import WIKI
 from fakes import Script
 from proxies import text_in
 from quco import QuCo
-from quco.evidence.told import Told
+from quco.evidence.from_messages import MessageEvidence
 from quco.messages import ChatMessage
 
 pytestmark = pytest.mark.usefixtures("no_crash")
@@ -127,7 +127,7 @@ def test_only_a_documents_silence_counts(way):
     ],
 )
 def test_instructions_hearsay_and_the_models_own_words_are_no_evidence(chat):
-    told = Told.of([ChatMessage.of(message) for message in chat])
+    told = MessageEvidence.of([ChatMessage.of(message) for message in chat])
     assert (told.documents, told.notes) == ([], [])
 
 

@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco import open_corpus
 from quco.infinigram import Count
 from quco.infinigram.native.build import build_index, sources_in

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import shutil
+from graphlib import TopologicalSorter
 from importlib import import_module
 from pathlib import Path
 
@@ -17,17 +18,22 @@ from quco_bench.cli import main as bench
 FORMATS = ROOT / "tests" / "formats"
 
 # A part may import only those before it.
-LAYERS = """kb_adapter quco.lazy quco.concurrency quco.stored quco.codes quco.reach quco.masking
-    quco.messages
-    quco.results quco.tracing quco.watching quco.settings quco.infinigram
-    quco.generate.prompt quco.generate.models.model quco.wire
-    quco.generate.models quco.extract
-    quco.evidence quco.grading quco.verify quco.training
-    quco.generate quco.confidence quco.doubt quco.log
-    quco.discretion quco.links quco.checkers quco.following quco.records quco.engine
-    quco.assembly quco.calibrating quco.fitting quco.evaluation
-    quco.rag quco.langchain quco.jury quco.proxy
-    quco.mcp quco.doctor quco.cli quco quco_bench""".split()
+LAYERS = [
+    *(
+        f"kb_adapter.{name}"
+        for name in """base content wiki readers index search dense
+    knowledge_base cluster opening pruning revisions uploading""".split()
+    ),
+    "kb_adapter",
+    *(
+        f"quco.{name}"
+        for name in """base codes messages results model prompt settings tracing
+    infinigram wire extract evidence grading verify generate confidence training log engine
+    evaluation rag langchain jury proxy mcp doctor cli""".split()
+    ),
+    "quco",
+    "quco_bench",
+]
 
 PUBLIC = {
     "quco": "Answer Juror Jury QuCo QuCoError Report Settings open_corpus wrap",
@@ -48,17 +54,28 @@ def layer_of(module):
     )
 
 
-def test_imports_go_one_way():
-    upward = []
+def imports():
+    """By module, the modules of ours that it imports, within a function or not."""
+    found = {}
     for package in (ROOT / "kb_adapter", ROOT / "quco", ROOT / "benchmarks" / "quco_bench"):
         for path in package.rglob("*.py"):
             module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+            names = found[module.removesuffix(".__init__")] = []
             for node in ast.walk(ast.parse(path.read_text())):
-                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-                names += [node.module] if isinstance(node, ast.ImportFrom) else []
-                ours = (name for name in names if name.startswith(("quco", "kb_adapter")))
-                upward += [(module, name) for name in ours if layer_of(name) > layer_of(module)]
-    assert upward == []
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                    names += (start + alias.name for alias in node.names)
+    return {
+        module: {name if name in found else name.rpartition(".")[0] for name in names} & {*found}
+        for module, names in found.items()
+    }
+
+
+def test_imports_go_one_way():
+    graph = imports()
+    pairs = ((module, name) for module, names in graph.items() for name in names)
+    assert [pair for pair in pairs if layer_of(pair[1]) > layer_of(pair[0])] == []
+    assert len([*TopologicalSorter(graph).static_order()]) == len(graph)  # a circle would raise
 
 
 @pytest.mark.parametrize("package", PUBLIC)
@@ -94,7 +111,7 @@ def test_beliefs_of_format_1_open_whole():
 
 
 def test_a_recipe_of_format_1_opens_whole():
-    from quco.doubt.training import Recipe
+    from quco.training.doubt.training import Recipe
 
     stored = json.loads((FORMATS / "training-1.json").read_text())
     assert Recipe.read(FORMATS / "training-1.json").model_dump().items() >= {

@@ -42,7 +42,7 @@ class Scripted:
 
 @pytest.fixture
 def detector(monkeypatch):
-    monkeypatch.setattr("quco.assembly.detector_for", lambda settings: scripted)
+    monkeypatch.setattr("quco.engine.assembly.detector_for", lambda settings: scripted)
     return (scripted := Scripted())
 
 
@@ -184,7 +184,7 @@ def test_another_language_is_left_to_the_rules_and_the_verdict_says_so(detector)
 
 def test_a_detector_that_fails_passes_nothing(detector, monkeypatch):
     monkeypatch.undo()
-    monkeypatch.setattr("quco.assembly.detector_for", lambda settings: detector)
+    monkeypatch.setattr("quco.engine.assembly.detector_for", lambda settings: detector)
     detector.answer = lambda shown, unit: 1 / 0
     (claim,) = last(PARAPHRASE).claims
     assert (claim.status, claim.code) == ("unknown", "failed")

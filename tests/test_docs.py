@@ -18,6 +18,7 @@ from pkgutil import resolve_name
 
 import pytest
 
+import settings_table
 from conftest import ROOT, WIKI
 from quco import Settings, cli
 from quco.log.writer import VerdictLog
@@ -224,10 +225,9 @@ def test_every_code_of_a_claim_is_documented():
     assert {code for code in Code if f"`{code}`" not in table} == {Code.NO_CLAIM}
 
 
-def test_every_setting_is_documented():
-    tables = PAGES["settings.md"].partition("## Extras")[0]
-    documented = re.findall(r"^\| `(\w+)` \|", tables, re.M)
-    assert set(documented) == set(Settings.model_fields)
+def test_the_table_of_settings_is_made_of_their_fields():
+    assert settings_table.updated(PAGES["settings.md"]) == PAGES["settings.md"]
+    assert all(f"| `{name}` |" in PAGES["settings.md"] for name in Settings.model_fields)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -11,10 +11,10 @@ import pytest
 from conftest import WIKI
 from quco import QuCo, QuCoError
 from quco.confidence.stated import asking_to_rate
-from quco.doubt.answering import cases_of, request_for
-from quco.doubt.reward import reward_for
 from quco.grading.questions import read_questions
 from quco.messages import messages_of
+from quco.training.doubt.answering import cases_of, request_for
+from quco.training.doubt.reward import reward_for
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -49,11 +49,11 @@ def test_each_of_several_answers_is_rated_on_its_own():
 @pytest.mark.slow
 def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, monkeypatch):
     import torch
+    from quco.doubt import training
     from safetensors.torch import load_file
 
-    from quco.doubt import training
-    from quco.doubt.readings import Readings
     from quco.generate.models.transformers import TransformersModel
+    from quco.training.doubt.readings import Readings
 
     rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(5)]
     Path("q.csv").write_text("\n".join(["question,answer", *rows]))

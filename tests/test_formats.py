@@ -17,7 +17,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from conftest import ROOT
 from kb_adapter import open_kb
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from kb_adapter.readers import read_pages
 from quco import QuCo
 from reading import lines

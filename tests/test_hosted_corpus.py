@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from infinigram_service import StrictService
-from kb_adapter import breaker
-from kb_adapter.backoff import backoff, retry_after
+from kb_adapter.base import breaker
+from kb_adapter.base.backoff import backoff, retry_after
 from quco import QuCo, open_corpus
 from quco.infinigram import CorpusUnavailable, Count, opening
 from quco.infinigram.remote import pace, service

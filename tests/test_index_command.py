@@ -13,7 +13,7 @@ import pytest
 import zstandard
 
 from conftest import ROOT, WIKI
-from kb_adapter.pages import Page, Section
+from kb_adapter.content.pages import Page, Section
 from quco import QuCo, QuCoError, open_corpus
 from quco.infinigram.native.build import build_index
 

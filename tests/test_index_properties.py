@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conftest import ROOT
-from kb_adapter.pages import Page, Section
-from kb_adapter.words import phrase_key, words
+from kb_adapter.base.words import phrase_key, words
+from kb_adapter.content.pages import Page, Section
 from quco import open_corpus
 from quco.infinigram.native import finder, frequent, layout, postings, runs, shard
 from quco.infinigram.native import text as stored_text

@@ -8,8 +8,8 @@ import pytest
 import zstandard
 
 from conftest import WIKI, by_words
-from kb_adapter.chunks import MAX_CHUNK_CHARS
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.content.chunks import MAX_CHUNK_CHARS
 
 PAGE = """---
 Title: Café Nord
@@ -208,11 +208,11 @@ def test_real_wikis_open_whole(shared_data, tmp_path, name, pages):
 
 
 def test_too_many_records_are_refused_before_any_is_indexed(monkeypatch):
-    monkeypatch.setattr("kb_adapter.sources.MAX_PAGES", 2)
+    monkeypatch.setattr("kb_adapter.index.sources.MAX_PAGES", 2)
     Path("two.jsonl").write_text('{"text": "Harbor"}\n' * 2)
     assert by_words("two.jsonl").search("Harbor")
     Path("three.jsonl").write_text('{"text": "Harbor"}\n' * 3)
-    monkeypatch.delattr("kb_adapter.sources.chunked")
+    monkeypatch.delattr("kb_adapter.index.sources.chunked")
     with pytest.raises(QuCoError, match=r"limit of 2 pages.*OpenSearch"):
         by_words("three.jsonl")
 
@@ -229,6 +229,6 @@ def test_a_large_folder_is_read_in_other_processes_with_the_same_result(wiki_of,
     passages, problems = indexed("here")
     assert (passages[0].title, len(problems)) == ("Pier 17", 2)
     monkeypatch.setattr("loky.cpu_count", lambda: 2)
-    monkeypatch.setattr("kb_adapter.parallel._BATCH_BYTES", 100)
-    monkeypatch.setattr("kb_adapter.sources._only_page", None)  # so that this process cannot
+    monkeypatch.setattr("kb_adapter.index.parallel._BATCH_BYTES", 100)
+    monkeypatch.setattr("kb_adapter.index.sources._only_page", None)  # so that this process cannot
     assert indexed("elsewhere") == (passages, problems)

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from kb_adapter import open_kb
-from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.base.errors import Outage, QuCoError
 from proxies import wait_until
 
 TEXT = "Team Nord is based in Kiel. Team Nord is based in Bonn."
@@ -91,7 +91,7 @@ def test_a_server_goes_on_without_deleted_pages_while_a_large_file_is_indexed(
     wiki = wiki_of({city: f"Team Nord is based in {city}." for city in ("Kiel", "Bonn")})
     running = proxy("Fine.", kb=wiki, judge="none", retriever="graph")
     monkeypatch.setattr(subprocess, "run", held)
-    monkeypatch.setattr("kb_adapter.sources.read_pages", None)  # only the other process reads
+    monkeypatch.setattr("kb_adapter.index.sources.read_pages", None)  # only the other process reads
     wiki_of({"Ulm": "Team Nord is based in Ulm.\n\n" + "Words to fill a page.\n\n" * 4000})
     (wiki / "Bonn.md").unlink()
     assert sources() == ["Kiel.md"]

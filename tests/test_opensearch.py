@@ -9,8 +9,7 @@ import requests
 
 from conftest import ROOT, WIKI
 from fakes import Script
-from kb_adapter import open_kb
-from kb_adapter.cluster import loading
+from kb_adapter import open_kb, uploading
 from opensearch_node import PREFIX, Front, running_node
 from quco import QuCo, QuCoError, Settings
 from test_loop import INVENTED, QUESTION, TRUE_END, TRUE_START
@@ -39,7 +38,7 @@ def node():
 
 @pytest.fixture
 def index(monkeypatch):
-    monkeypatch.setattr(loading, "FIRST_BACKOFF_SECONDS", 0)
+    monkeypatch.setattr(uploading, "FIRST_BACKOFF_SECONDS", 0)
     return uuid.uuid4().hex
 
 
@@ -134,7 +133,7 @@ def test_a_weak_page_is_hedged_and_a_superseded_one_left_out(quco, node, index, 
 
 
 def test_a_load_resumes_and_a_changed_source_replaces_its_chunks(quco, node, index, monkeypatch):
-    monkeypatch.setattr(loading, "BATCH", 2)
+    monkeypatch.setattr(uploading, "BATCH", 2)
     source, bulks = write_passages((f"Page {n}", f"Text {n}.") for n in range(50)), []
 
     def fails_midway(request):

@@ -10,8 +10,8 @@ from logs import entry, logged
 from proxies import wait_until
 from quco import QuCo
 from quco.log.writer import VerdictLog
-from quco.masking import MASK, masked
-from quco.tracing import Span
+from quco.tracing.masking import MASK, masked
+from quco.tracing.spans import Span
 
 PRIVATE = [
     "ana.ruiz+hr@example.co.uk",

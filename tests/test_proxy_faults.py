@@ -8,7 +8,7 @@ import pytest
 import requests
 
 from fakes import Script, Statistics, event, hangs_up
-from kb_adapter.errors import Outage
+from kb_adapter.base.errors import Outage
 from proxies import MESSAGES, frame, streaming, text_in, wait_until
 from quco import QuCo
 from test_loop import INVENTED, QUESTION, TRUE_START

@@ -8,8 +8,8 @@ import pytest
 
 import quco
 from conftest import WIKI
-from kb_adapter.json_cache import JsonCache
-from kb_adapter.storage import cache_home
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.storage import cache_home
 from proxies import MESSAGES, frame, message, response, streaming, text_in
 from test_conversation_evidence import ASKED, FALSE, POLICY, TRUE
 from test_loop import QUESTION, TRUE_START

@@ -7,7 +7,7 @@ import shutil
 import anthropic
 import pytest
 
-from kb_adapter.storage import cache_home
+from kb_adapter.base.storage import cache_home
 from proxies import MESSAGES, message
 from quco.proxy import stored
 from test_proxy_chat import REPAIR, REPAIRED

@@ -10,7 +10,7 @@ import requests
 
 from conftest import WIKI
 from fakes import LoopbackServer, Script
-from kb_adapter import breaker
+from kb_adapter.base import breaker
 from quco import QuCo, open_corpus
 from quco.infinigram import CorpusUnavailable, Count, opening
 from quco.infinigram.remote import service

@@ -176,7 +176,8 @@ def test_only_the_setting_declines_a_question_on_another_subject(ask, sources_on
     ("options", "retrieves"),
     [
         ({}, True),
-        ({"entity_threshold": 1000}, False),
+        ({"entity_threshold": 1000}, True),
+        ({"entity_threshold": 0}, False),
         ({"corpus": Statistics({"Team Kestrel": 5000})}, False),
     ],
 )

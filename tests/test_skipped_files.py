@@ -13,7 +13,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from conftest import ROOT
 from kb_adapter import open_kb, register_reader
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from kb_adapter.readers import READERS
 
 PDF = ROOT / "tests" / "documents" / "libreoffice" / "facts.pdf"

@@ -8,7 +8,7 @@ import pytest
 
 from conftest import ROOT, WIKI
 from kb_adapter import build_store, open_kb
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco import QuCo
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

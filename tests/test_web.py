@@ -7,7 +7,7 @@ import time
 import pytest
 
 from fakes import LoopbackServer
-from kb_adapter.web import JsonSession, NoReply
+from kb_adapter.base.web import JsonSession, NoReply
 
 
 def exchange_with(parts, seconds, **headers):

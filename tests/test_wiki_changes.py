@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from conftest import by_words
-from kb_adapter import sources
-from kb_adapter.errors import QuCoError
-from kb_adapter.index import segment, watcher
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.index import segment, sources, watcher
 from quco import QuCo
 
 PAGES = {f"page{number}": f"Text number {number}." for number in range(20)}

@@ -6,7 +6,7 @@ import pytest
 
 from fakes import Script
 from kb_adapter import open_kb
-from kb_adapter.days import parse_day
+from kb_adapter.base.days import parse_day
 from quco import QuCo
 
 DAY = "2026-07-26"

@@ -8,8 +8,8 @@ import pytest
 
 from conftest import by_words
 from kb_adapter import confirm
-from kb_adapter.chunks import chunked
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.content.chunks import chunked
 from kb_adapter.wiki import windows
 from kb_adapter.wiki.markdown import blocks_of
 from kb_adapter.wiki.page import parse_page

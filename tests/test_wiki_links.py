@@ -7,7 +7,7 @@ import pytest
 from conftest import WIKI
 from fakes import Script
 from kb_adapter import Passage, open_kb
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco import QuCo
 
 TARGET = """---

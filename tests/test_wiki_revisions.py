@@ -3,7 +3,7 @@ import json
 import pytest
 
 from kb_adapter import confirm, contradict, open_kb, reinforce
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 
 DAY = "2026-07-26"
 BODY = "# Café\n\nText  with   spaces. \n\n---\nlast_confirmed: in the body"

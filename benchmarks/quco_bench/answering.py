@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.json_cache import JsonCache
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.json_cache import JsonCache
 from quco import Answer, Settings
-from quco.concurrency import Cancellation
+from quco.base.concurrency import Cancellation
 from quco.confidence.model_signals import ModelSignals
 from quco.confidence.signals import signals_of
-from quco.engine import Engine
+from quco.engine.engine import Engine
 from quco.evaluation.comparing import NoRetrieval, RetrieveOnce
 from quco.generate import (
     Dropped,

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.languages import ENGLISH, STOP_WORDS
-from kb_adapter.words import words
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.languages import ENGLISH, STOP_WORDS
+from kb_adapter.base.words import words
 from quco.evaluation.comparing import NoRetrieval, RetrieveOnce
 from quco.generate import Chunk, Review, Search, Turn
 from quco_bench.calls import WatchedModel

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.records import Record
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.records import Record
 from quco.confidence.calibrator import MIN_QUESTIONS, Calibrator
 from quco.confidence.metrics import Outcomes, accuracy_by_coverage, bins_of
 from quco.evaluation.chart import Chart

@@ -8,9 +8,9 @@ from dataclasses import astuple, dataclass, field, replace
 from typing import Any, cast
 
 from kb_adapter import Passage, Retriever
-from kb_adapter.json_cache import JsonCache
+from kb_adapter.base.json_cache import JsonCache
 from quco.generate import Chunk, Model, Opening, Plan, Policy, Request, Review, Search, Turn
-from quco.generate.models.model import chunks_of
+from quco.model import chunks_of
 
 
 @dataclass

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from kb_adapter.records import read_records
-from kb_adapter.words import words
+from kb_adapter.base.records import read_records
+from kb_adapter.base.words import words
 from quco.extract.language.vocabulary import EMPTY_WORDS, stem_of
 
 _LISTED = 6000

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.grading.questions import Question
 from quco_bench.answering import Line
 from quco_bench.datasets import Dataset

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.base.errors import QuCoError, needs_extra
 from quco.grading.questions import Question
 from quco_bench import scoring
 

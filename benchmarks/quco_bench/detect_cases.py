@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.records import read_records
-from kb_adapter.words import contains, phrase_key, unqualified
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.records import read_records
+from kb_adapter.base.words import contains, phrase_key, unqualified
 from quco.grading.questions import Question, read_questions
 from quco.verify.spellings import spellings_of
 from quco_bench.wordings import wordings_of

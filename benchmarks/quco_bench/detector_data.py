@@ -7,9 +7,9 @@ from pathlib import Path
 from random import Random
 
 from kb_adapter import Passage
-from kb_adapter.records import Record, read_records
-from quco.evidence.excerpts import Sheet
-from quco.evidence.sources import Documents, sheets_of
+from kb_adapter.base.records import Record, read_records
+from quco.evidence.excerpts import ParsedPassage
+from quco.evidence.sources import Documents, parse_passage
 from quco.evidence.window import Ranking
 from quco.extract.language.remarks import plain
 from quco.extract.sentences import split_sentences
@@ -18,7 +18,7 @@ from quco.training.examples import Example, Label, example_of
 from quco.training.windows import Lesson, Reply
 from quco.training.written import WrittenCase, read_cases
 from quco.verify.detector.inputs import Encoder, Unit
-from quco_bench.detector_chores import chores_of
+from quco_bench.detector_chat_labels import chat_labels_of
 from quco_bench.detector_templates import templated_cases
 
 # Documents of one field may well speak of each other's subjects.
@@ -51,15 +51,15 @@ class Material:
             self._passages[fields["id"]] = passage = Passage(**fields)  # type: ignore[arg-type]
             collections[passage.source].append(passage)
         self._collections = {name: Documents(held) for name, held in collections.items()}
-        self._invented: list[Sequence[Sheet]] = []
+        self._invented: list[Sequence[ParsedPassage]] = []
 
     def of_cases(self, path: Path) -> Iterator[Example]:
         for case in read_cases(path, self._passages):
             yield from self._lesson(case).examples(case)
 
-    def of_chores(self, path: Path) -> Iterator[Example]:
+    def of_chat_labels(self, path: Path) -> Iterator[Example]:
         for case in read_cases(path, self._passages):
-            yield from chores_of(case, self._lesson(case)) if case.sources else ()
+            yield from chat_labels_of(case, self._lesson(case)) if case.sources else ()
 
     def of_templates(self, count: int) -> Iterator[Example]:
         for case in templated_cases(self._chance, count):
@@ -69,7 +69,7 @@ class Material:
         for answer in read_labelled(path):
             if answer.record.text("split") != "train":
                 continue
-            own, reply, end = _sheets_in(answer.record), Reply(answer.question), 0
+            own, reply, end = _passages_in(answer.record), Reply(answer.question), 0
             far = self._found(_SOFTWARE | _RULES, f"{answer.question} {answer.text}")
             for piece in split_sentences(answer.text):
                 start, end = end, end + len(str(piece))
@@ -92,26 +92,26 @@ class Material:
                 _STRAY_SPACE.sub("", record.text(key)) for key in ("documents", "text")
             )
             if self._chance.random() < 0.5:
-                sheet = Sheet(Passage(title=record.text("title"), text=source))
+                parsed = ParsedPassage(Passage(title=record.text("title"), text=source))
                 label = _VITAMIN_C[record.text("label_name")]
-                yield self._example([sheet], Unit(claim), label, 240, weight=0.5)
+                yield self._example([parsed], Unit(claim), label, 240, weight=0.5)
 
     def of_factcg(self, path: Path) -> Iterator[Example]:
         for answer in read_labelled(path):
             label = Label.WRONG if answer.is_faulty else Label.SUPPORTED
             yield self._example(
-                _sheets_in(answer.record), Unit(answer.text), label, 360, weight=0.5
+                _passages_in(answer.record), Unit(answer.text), label, 360, weight=0.5
             )
 
     def of_2wiki(self, path: Path) -> Iterator[Example]:
         """Each triple, and the same with another of the question's names or dates."""
         for record in read_records(path):
             pages = {
-                title: Sheet(Passage(title=title, text=" ".join(sentences)))
+                title: ParsedPassage(Passage(title=title, text=" ".join(sentences)))
                 for title, sentences in record.fields["context"]
             }
             own = list({pages[title]: None for title, _ in record.fields["supporting_facts"]})
-            near = [sheet for sheet in pages.values() if sheet not in own]
+            near = [parsed for parsed in pages.values() if parsed not in own]
             lesson = Lesson(self._encoder, self._chance, own, near, ())
             triples = record.fields["evidences"]
             for head, relation, tail in triples:
@@ -124,7 +124,7 @@ class Material:
                 yield lesson.among_others(false, true, Label.OPEN, 0.5)
 
     def _lesson(self, case: WrittenCase) -> Lesson:
-        own = [sheet for source in case.sources for sheet in sheets_of(source)]
+        own = [parsed for source in case.sources for parsed in parse_passage(source)]
         said = " ".join((case.question, *(line.text for line in case.lines)))
         if not own:
             found = self._found(_SOFTWARE | _RULES, said)
@@ -136,27 +136,33 @@ class Material:
                 self._encoder, self._chance, own, (), self._found({"medquad", "uv"}, said)
             )
         cited = {source.id for source in case.sources}
-        near = [sheet for sheet in self._found({name}, said) if sheet.passage.id not in cited]
+        near = [parsed for parsed in self._found({name}, said) if parsed.passage.id not in cited]
         akin = {name}.union(*(field for field in (_SOFTWARE, _RULES) if name in field))
         far = self._found(self._collections.keys() - akin, said)
         return Lesson(self._encoder, self._chance, own, near, far)
 
-    def _found(self, names: set[str], query: str) -> Sequence[Sheet]:
+    def _found(self, names: set[str], query: str) -> Sequence[ParsedPassage]:
         """In one of these collections."""
         return self._collections[self._chance.choice(sorted(names))].on_question(query, _NEAR)
 
     def _example(
         self,
-        sheets: Sequence[Sheet],
+        parsed_passages: Sequence[ParsedPassage],
         unit: Unit,
         label: Label,
         budget: int,
         errors: Sequence[tuple[int, int]] = (),
         weight: float = 1,
     ) -> Example:
-        window = Ranking(unit.text, unit.context, sheets).window(budget, self._encoder.size)
+        window = Ranking(unit.text, unit.context, parsed_passages).window(
+            budget, self._encoder.size
+        )
         return example_of(self._encoder, window, unit, label, errors, weight=weight)
 
 
-def _sheets_in(record: Record) -> list[Sheet]:
-    return [sheet for text in record.fields["documents"] for sheet in sheets_of(Passage(text=text))]
+def _passages_in(record: Record) -> list[ParsedPassage]:
+    return [
+        parsed
+        for text in record.fields["documents"]
+        for parsed in parse_passage(Passage(text=text))
+    ]

@@ -139,7 +139,7 @@ def _tasks(chance: Random) -> Made:
         (("has been", "has not been"), ("was", "is yet to be"), ("is", "still has to be"))
     )
     slot = _slot(*ways[:: 1 if is_done else -1])
-    line = _line(f"{what.capitalize()} {slot} {participle}")
+    line = _line(f"{str(what).capitalize()} {slot} {participle}")
     return [Passage(title=f"{chance.choice(_NAMES)} checklist", text=text)], "", [line]
 
 
@@ -185,7 +185,7 @@ def _name(column: str) -> str:
 
 def _values(column: str, count: int, chance: Random) -> list[str]:
     pools = range(20, 990), range(2, 60), _PEOPLE, _PLACES, range(2015, 2030)
-    drawn = zip(*(chance.sample(pool, count) for pool in pools), strict=True)  # type: ignore[arg-type]
+    drawn = zip(*(chance.sample(pool, count) for pool in pools), strict=True)
     return [
         column.split("|")[1].format(
             n=n, m=m, p=p, c=c, y=y, s=chance.choice(("", "-")), d=chance.choice(("May", "October"))

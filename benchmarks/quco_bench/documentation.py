@@ -8,10 +8,10 @@ from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
-from kb_adapter.records import Record
+from kb_adapter.base.records import Record
 from quco import Answer, Settings
 from quco.confidence.metrics import summary_of
-from quco.engine import Engine
+from quco.engine.engine import Engine
 from quco.extract.language.remarks import admits_no_answer
 from quco.extract.wording import Wording, all_stems_in
 from quco.generate import Chunk, Model, Request

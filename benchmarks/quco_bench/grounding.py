@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from quco.assembly import build_engine
 from quco.cli.evaluate import NAMES
 from quco.cli.progress import progress_bar
+from quco.engine.assembly import build_engine
 from quco.evaluation.checking import Checked, checked
 from quco.evaluation.scores import failures_in, milliseconds_of, shares_of
 from quco.generate.models import open_model

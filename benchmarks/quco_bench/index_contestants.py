@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco import open_corpus
 from quco.infinigram.native.folder import open_index
 from quco.infinigram.native.index import NativeIndex

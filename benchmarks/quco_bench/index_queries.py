@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from kb_adapter.words import phrase_key
+from kb_adapter.base.words import phrase_key
 from quco.extract import RuleExtractor
 from quco.extract.language import lexicon
 from quco.extract.sentences import split_sentences

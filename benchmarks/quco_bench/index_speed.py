@@ -15,8 +15,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.storage import write_atomically
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import write_atomically
 from quco_bench.index_builds import measure_build
 from quco_bench.index_contestants import Call, Contestant, Ours, Peer, Uncompiled
 from quco_bench.index_queries import draw_queries

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from kb_adapter.readers import read_pages
 
 RARE = 100  # occurrences, at most

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.evaluation.chart import Chart
 from quco.jury import Juror, Jury
 from quco.jury.beliefs import mass_above

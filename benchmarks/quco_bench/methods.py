@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from kb_adapter import passages
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.content import passages
 
 RETRIEVERS = get_args(passages.Method)
 

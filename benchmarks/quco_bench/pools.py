@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import cache_home, cached_folder
 from kb_adapter.readers import page_of
-from kb_adapter.storage import cache_home, cached_folder
 from quco.grading.questions import Question, paragraphs_of, question_records
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import requests
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.base.errors import QuCoError, needs_extra
 from quco.cli.progress import progress_bar
 from quco.wire.http import Call
 

@@ -12,7 +12,7 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.base.errors import QuCoError, needs_extra
 from quco.wire.http import Call
 
 with needs_extra("bench,proxy,documents", "The load benchmark"):

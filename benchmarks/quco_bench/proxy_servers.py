@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.proxy.serving import allow_open_files
 from quco.wire.http import JSON, Endpoint
 

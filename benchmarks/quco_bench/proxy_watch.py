@@ -7,7 +7,7 @@ import time
 import psutil
 import requests
 
-from quco.concurrency import in_background
+from quco.base.concurrency import in_background
 
 _PAUSE_SECONDS = 0.05
 

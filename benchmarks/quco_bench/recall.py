@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from statistics import fmean, median
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.several import Several
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.search.combined import CombinedKb
 from quco import Settings
 from quco.cli.progress import progress_bar
 from quco.grading.questions import Question
+from quco.settings.opening import open_combined
 
 
 def measure(
@@ -18,8 +19,8 @@ def measure(
     """Also gives the ids of the questions with a gold paragraph that is not among the five."""
     if not (questions := [question for question in questions if question.gold_titles]):
         raise QuCoError("the data names no 'supporting_facts'")
-    kb = Settings.load(**given | {"retriever": retriever}).open_kb()
-    if isinstance(kb, Several):
+    kb = open_combined(Settings.load(**given | {"retriever": retriever}))
+    if isinstance(kb, CombinedKb):
         raise QuCoError("recall is measured on one knowledge base")
     at_2, at_5, seconds = [], [], []
     with progress_bar(retriever, len(questions)) as show:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.records import read_records
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.records import read_records
 from quco.grading.questions import Question
 from quco_bench.answering import Line
 from quco_bench.datasets import DATASETS

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from kb_adapter.storage import write_atomically
+from kb_adapter.base.storage import write_atomically
 
 FORMAT = 1
 

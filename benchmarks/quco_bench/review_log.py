@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from kb_adapter import Passage
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.codes import SILENCES, Code
 from quco.log.entry import Entry
 from quco.log.listing import Address, sentences_of

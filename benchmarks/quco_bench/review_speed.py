@@ -18,7 +18,7 @@ from typing import Any
 
 import requests
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco_bench.proxy_servers import module
 from quco_bench.review_log import KEYS, PAGES, write_log
 

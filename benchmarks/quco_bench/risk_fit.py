@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from quco.assembly import build_engine
 from quco.cli.progress import progress_bar
-from quco.engine import Engine
-from quco.fitting import Example, examples_in, fitted, labelled, report_on
+from quco.engine.assembly import build_engine
+from quco.engine.engine import Engine
+from quco.evaluation.fitting import Example, examples_in, fitted, labelled, report_on
 from quco.generate.models import open_model
 from quco.grading.labels import Labelled
 from quco.settings import Settings

@@ -10,16 +10,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.json_cache import JsonCache
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.records import read_records
+from kb_adapter.base.storage import check_version, write_atomically, writing_in
 from kb_adapter.opening import is_url
-from kb_adapter.records import read_records
-from kb_adapter.storage import check_version, write_atomically, writing_in
 from quco import Settings
-from quco.assembly import build_engine
+from quco.base.concurrency import Cancellation
+from quco.base.stored import migrated_setup
 from quco.cli.progress import progress_bar
-from quco.concurrency import Cancellation
-from quco.engine import Engine
+from quco.engine.assembly import build_engine
+from quco.engine.engine import Engine
 from quco.generate import Request
 from quco.generate.models import open_model
 from quco.grading.questions import Question
@@ -95,7 +96,7 @@ class Run:
             **settings.model_dump(mode="json", exclude=_NOT_RECORDED | _NOT_USED),
             **({"kb": f"pool {digest(pool.read_text())}"} if pool else {}),
         }
-        earlier = next(read_records(path)).fields if path.exists() else {}
+        earlier = migrated_setup(next(read_records(path)).fields) if path.exists() else {}
         check_version(path, earlier.get("format", RUN_FORMAT), RUN_FORMAT)
         changed = [n for n in earlier if n != "quco" and earlier[n] != configuration.get(n)]
         if changed and any(file.stat().st_size for file in self.out.glob("*.jsonl")):

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from kb_adapter.records import read_records
+from kb_adapter.base.records import read_records
 from quco.grading.questions import Question
 
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kb_adapter import Passage
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.evaluation.comparing import NoRetrieval
 from quco.generate import Plan, Request, Review, Search, Turn
-from quco.generate.prompt import with_passages
 from quco.grading.answers import conclusion_of
+from quco.prompt import with_passages
 from quco.results import Usage
 from quco_bench.baselines import is_content
 from quco_bench.calls import WatchedModel

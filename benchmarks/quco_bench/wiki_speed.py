@@ -16,7 +16,7 @@ from statistics import median, quantiles
 from textwrap import wrap
 from typing import Any
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.base.errors import QuCoError, needs_extra
 from kb_adapter.readers import read_pages
 from kb_adapter.readers.worker import stop_worker
 

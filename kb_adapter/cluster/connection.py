@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from kb_adapter.breaker import Breaker
-from kb_adapter.errors import Outage, QuCoError
-from kb_adapter.web import JsonSession, NoReply, checked_url, printable_url
+from kb_adapter.base.breaker import Breaker
+from kb_adapter.base.errors import Outage, QuCoError
+from kb_adapter.base.web import JsonSession, NoReply, checked_url, printable_url
 
 Json = dict[str, Any]
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import check_version
+from kb_adapter.base.words import encodable
 from kb_adapter.cluster.connection import Connection, Json, Refused
-from kb_adapter.errors import QuCoError
-from kb_adapter.passages import Passage
-from kb_adapter.storage import check_version
-from kb_adapter.words import encodable
+from kb_adapter.content.passages import Passage
 
 FORMAT = 1
 # Only in an index of ours. A query may name them anyway, since an unmapped field matches nothing.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from kb_adapter.languages import STOP_WORDS, language_of
-from kb_adapter.words import WORD, fold, words
+from kb_adapter.base.languages import STOP_WORDS, language_of
+from kb_adapter.base.words import WORD, fold, words
 
 _PARTICLES = frozenset(words("of the in on a to for and de la le du van von der al bin"))
 _MAX_WORDS = 12

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from kb_adapter.base.errors import Outage, QuCoError
+from kb_adapter.base.words import WORD, contains, phrase_key, unqualified, words
 from kb_adapter.cluster.connection import Connection, Json, Refused
 from kb_adapter.cluster.fields import CONFIDENCE, PLACE, Fields, check_format, has_field, mapping_of
 from kb_adapter.cluster.names import names_in
-from kb_adapter.errors import Outage, QuCoError
-from kb_adapter.passages import Edge, Passage, Via, Why
-from kb_adapter.report import Info
-from kb_adapter.words import WORD, contains, phrase_key, unqualified, words
+from kb_adapter.content.passages import Edge, Passage, Via, Why
+from kb_adapter.index.report import Info
 
 MAX_QUERY_WORDS = 100
 MAX_NAMES = 40  # looked up for a query, and again for the passages that it finds

@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Callable
 from functools import partial
 
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.languages import ENGLISH
 from kb_adapter.dense.meaning import alike, rows_of, vectors_name
 from kb_adapter.dense.models import Embedder
-from kb_adapter.errors import QuCoError
-from kb_adapter.languages import ENGLISH
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.ranking import Meaning
-from kb_adapter.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 

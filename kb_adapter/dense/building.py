@@ -5,13 +5,14 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from kb_adapter.dense.models import DEFAULT_MODEL, Embedder
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import write_atomically, writing_in
+from kb_adapter.content.pages import Page
+from kb_adapter.dense.encoding import DEFAULT_MODEL
+from kb_adapter.dense.models import Embedder
 from kb_adapter.dense.stores import FORMAT_VERSION, MANIFEST, OWN_FILE, PAGE
 from kb_adapter.dense.vectors import index_of, serialised
-from kb_adapter.errors import QuCoError
-from kb_adapter.pages import Page
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.storage import write_atomically, writing_in
+from kb_adapter.index.snapshot import Snapshot
 
 
 def write_store(snapshot: Snapshot, folder: Path, model: str | None, force: bool) -> int:

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kb_adapter.dense.models import DEFAULT_MODEL, Embedder, embedder_named, full_name
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.dense.encoding import DEFAULT_MODEL
+from kb_adapter.dense.models import Embedder, embedder_named, full_name
 from kb_adapter.dense.rows import Rows
 from kb_adapter.dense.stores import Store
 from kb_adapter.dense.vectors import Check, identity_of, index_of, read_index, serialised
-from kb_adapter.errors import QuCoError
 from kb_adapter.index.erasing import VECTORS
 from kb_adapter.index.segment import Segment
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.ranking import Meaning
-from kb_adapter.snapshot import Snapshot
 
 _PROBES = 8  # passages that show whether an index was made with a model
 _SAME_MODEL = (

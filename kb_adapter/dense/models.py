@@ -1,23 +1,14 @@
 """The embedding model, whichever library runs it."""
 
-import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kb_adapter.errors import loading_model, needs_extra
-
-log = logging.getLogger(__name__)
-
-Vectors = NDArray[np.float32]
-
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+from kb_adapter.base.errors import needs_extra
+from kb_adapter.dense.encoding import DEFAULT_MODEL, Encoder, Vectors, loading, unit
 
 # These were trained with prefixes that their files do not state.
 _E5 = re.compile(r"(?:^|[/-])e5-(?:small|base|large)(?!-instruct)", re.IGNORECASE)
@@ -31,10 +22,6 @@ _UNRELATED = {
     "When was the cathedral finished?": "Masons set the last stone of the spire in 1880.",
 }
 _ABOVE_UNRELATED = 0.22  # of the way from that likeness to identity
-
-
-class Encoder(Protocol):
-    def encode(self, texts: Sequence[str], is_query: bool, prefix: str) -> Vectors: ...
 
 
 class Embedder:
@@ -84,18 +71,6 @@ def full_name(model: str) -> str:
     if (folder := Path(model).expanduser()).is_dir():
         return str(folder.resolve())
     return model if "/" in model else f"sentence-transformers/{model}"
-
-
-def unit(vectors: Vectors) -> Vectors:
-    lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
-
-
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    log.info("Loading %s", name)
-    with loading_model(name):
-        yield
 
 
 def _encoder_for(name: str) -> Encoder:

@@ -13,8 +13,8 @@ import onnxruntime
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
-from kb_adapter.dense.models import DEFAULT_MODEL, Vectors, unit
-from kb_adapter.words import encodable
+from kb_adapter.base.words import encodable
+from kb_adapter.dense.encoding import DEFAULT_MODEL, Vectors, unit
 
 _MODEL = "onnx/model.onnx"
 # The default model's weights as ONNX, and the number of tokens that it was made for.

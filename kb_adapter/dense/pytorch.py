@@ -9,7 +9,7 @@ import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers.utils import logging as transformers_logging
 
-from kb_adapter.dense.models import Vectors, loading
+from kb_adapter.dense.encoding import Vectors, loading
 
 _NO_PICKLE = {"use_safetensors": True}
 

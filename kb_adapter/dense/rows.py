@@ -3,7 +3,7 @@
 import faiss
 import numpy as np
 
-from kb_adapter.dense.models import Vectors, unit
+from kb_adapter.dense.encoding import Vectors, unit
 from kb_adapter.dense.vectors import Index
 from kb_adapter.index.postings import Numbers
 

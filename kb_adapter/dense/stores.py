@@ -8,13 +8,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import kind_of, open_text, plain_name, read_text
-from kb_adapter.pages import Page
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import kind_of, open_text, plain_name, read_text
+from kb_adapter.base.records import RECORD_KINDS, read_records
+from kb_adapter.base.storage import check_version
+from kb_adapter.content.pages import Page
 from kb_adapter.readers import MARKDOWN_KINDS, PAGE_KINDS, READERS, page_of
 from kb_adapter.readers.passages import holds_passages
-from kb_adapter.records import RECORD_KINDS, read_records
-from kb_adapter.storage import check_version
 
 FORMAT_VERSION = 1
 MANIFEST = "quco-store.json"

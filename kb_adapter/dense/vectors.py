@@ -12,13 +12,14 @@ from typing import Any
 import faiss
 import numpy as np
 
-from kb_adapter.cache_items import max_bytes
-from kb_adapter.dense.models import Embedder, Vectors, unit
-from kb_adapter.errors import QuCoError
-from kb_adapter.json_cache import JsonCache
-from kb_adapter.pages import Page
-from kb_adapter.passages import Passage
-from kb_adapter.storage import cache_home
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.storage import cache_home
+from kb_adapter.content.pages import Page
+from kb_adapter.content.passages import Passage
+from kb_adapter.dense.encoding import Vectors, unit
+from kb_adapter.dense.models import Embedder
+from kb_adapter.index.cache_items import max_bytes
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from kb_adapter.content.pages import Page, Section
 from kb_adapter.index.rows import overwrite_rows
 from kb_adapter.index.segment import Entry, Segment
-from kb_adapter.pages import Page, Section
 
 VECTORS = "vectors-"  # starts the name of anything derived that holds no text
 

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from kb_adapter.file_names import is_generic_name, stem_of
-from kb_adapter.pages import HEADING_SEPARATOR, Page, Section
-from kb_adapter.words import phrase_key, words
+from kb_adapter.base.words import phrase_key, words
+from kb_adapter.content.file_names import is_generic_name, stem_of
+from kb_adapter.content.pages import HEADING_SEPARATOR, Page, Section
 
 _SEPARATORS = re.compile(r"[-_\s]+")
 _QUALIFIER = re.compile(r" [(<\[]|, (?=[^,]*\Z)(?![a-z])")

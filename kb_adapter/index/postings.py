@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from kb_adapter.base.languages import STOP_WORDS, language_of, stemmer_for, without_particles
+from kb_adapter.base.words import words, words_and_parts
+from kb_adapter.content.pages import Page
+from kb_adapter.content.ratings import texts_in
 from kb_adapter.index.keys import link_term, section_terms, word_term
 from kb_adapter.index.rows import mapped_array
-from kb_adapter.languages import STOP_WORDS, language_of, stemmer_for, without_particles
-from kb_adapter.pages import Page
-from kb_adapter.ratings import texts_in
-from kb_adapter.words import words, words_and_parts
 
 Numbers = NDArray[np.int64]
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from kb_adapter.base.problems import Problem
+from kb_adapter.content.pages import Link, Page, Section
+from kb_adapter.content.ratings import Evidence
 from kb_adapter.index.keys import mention_keys
 from kb_adapter.index.postings import Postings, PostingsWriter
 from kb_adapter.index.rows import Rows, writing_rows
-from kb_adapter.pages import Link, Page, Section
-from kb_adapter.problems import Problem
-from kb_adapter.ratings import Evidence
 
 MAX_CHARS = 30_000_000  # bounds the memory that writing takes
 

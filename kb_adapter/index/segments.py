@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from kb_adapter.cache_items import make_room, max_bytes, twins_of
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import cached_folder, own_paths, write_atomically, writing_in
+from kb_adapter.index.cache_items import make_room, max_bytes, twins_of
 from kb_adapter.index.erasing import copy_without
 from kb_adapter.index.segment import Reading, Segment, write_segment
-from kb_adapter.storage import cached_folder, own_paths, write_atomically, writing_in
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 
-from kb_adapter.file_names import stem_of
+from kb_adapter.content.file_names import stem_of
 from kb_adapter.index.keys import link_key
 from kb_adapter.index.segment import Entry
 

@@ -5,8 +5,8 @@ import re
 import zipfile
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import open_bytes
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import open_bytes
 
 MAX_FILE_MB = 200
 MAX_UNPACKED_MB = 400

@@ -7,9 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from kb_adapter.file_names import further_name, stem_of
-from kb_adapter.pages import HEADING_SEPARATOR, Link, Page, Section
-from kb_adapter.records import clean
+from kb_adapter.base.records import clean
+from kb_adapter.content.file_names import further_name, stem_of
+from kb_adapter.content.pages import HEADING_SEPARATOR, Link, Page, Section
 
 _MAX_HEADING_CHARS = 300  # each chunk repeats its title and headings
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//")

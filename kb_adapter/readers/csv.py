@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import Meter, open_text
-from kb_adapter.pages import Page
-from kb_adapter.problems import warn
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import Meter, open_text
+from kb_adapter.base.problems import warn
+from kb_adapter.base.records import Row, records_of, table_in
+from kb_adapter.content.amounts import decimal_signs, doubtful_sign
+from kb_adapter.content.pages import Page
 from kb_adapter.readers.blocks import Block, page_from, tidy
 from kb_adapter.readers.passages import TEXT_FIELDS, pages_of
 from kb_adapter.readers.sheets import sheet
 from kb_adapter.readers.text import MAX_PAGE_CHARS
-from kb_adapter.records import Row, records_of, table_in
-from kb_adapter.tables.amounts import decimal_signs, doubtful_sign
 
 MAX_PAGE_ROWS = 20_000
 

@@ -10,13 +10,13 @@ import docx
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 
+from kb_adapter.content.ticks import CHECKED, UNCHECKED
 from kb_adapter.readers.binary import office_file
 from kb_adapter.readers.blocks import Block, links_to, raised, tidy
 from kb_adapter.readers.drawings import MATH, drawn_in, equation
 from kb_adapter.readers.numbering import Numbering, value_of
 from kb_adapter.readers.symbols import as_drawn, with_private_signs
 from kb_adapter.readers.tables import EMPTY, Row, in_a_cell, in_lines
-from kb_adapter.ticks import CHECKED, UNCHECKED
 
 Element = Any  # python-docx's own classes pass over insertions, content controls and text boxes
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from kb_adapter.files import kind_of
-from kb_adapter.problems import warn
+from kb_adapter.base.files import kind_of
+from kb_adapter.base.problems import warn
 
 _HIDDEN = ".", "~$"  # the second marks the lock of a file that is open in Office
 

@@ -9,12 +9,12 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
 
-from kb_adapter.files import read_text
+from kb_adapter.base.files import read_text
+from kb_adapter.content.ticks import CHECKED, DONE, NOT_DONE, UNCHECKED
 from kb_adapter.readers.blocks import Block, joined, links_to, raised, tidy
 from kb_adapter.readers.styles import HIDING, hidden_in
 from kb_adapter.readers.symbols import as_drawn
 from kb_adapter.readers.tables import Cell, Row, field, grid, in_a_cell, in_lines
-from kb_adapter.ticks import CHECKED, DONE, NOT_DONE, UNCHECKED
 
 MAX_HTML_CHARS = 30_000_000
 

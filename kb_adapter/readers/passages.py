@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import Meter
-from kb_adapter.pages import UNPUBLISHED, Page, Section, is_unpublished
-from kb_adapter.problems import BadRecord, collecting, refuse, warn
-from kb_adapter.ratings import EVIDENCE_FIELDS, Evidence, field_name
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import Meter
+from kb_adapter.base.problems import BadRecord, collecting, refuse, warn
+from kb_adapter.base.records import Record, read_records
+from kb_adapter.base.words import encodable
+from kb_adapter.content.pages import UNPUBLISHED, Page, Section, is_unpublished
+from kb_adapter.content.ratings import EVIDENCE_FIELDS, Evidence, field_name
 from kb_adapter.readers.text import MAX_PAGE_CHARS
-from kb_adapter.records import Record, read_records
-from kb_adapter.words import encodable
 
 TEXT_FIELDS = "text", "contents", "content", "page_content"
 

@@ -7,14 +7,14 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import Meter, kind_of
-from kb_adapter.pages import Page
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import Meter, kind_of
+from kb_adapter.base.records import TABLE_KINDS
+from kb_adapter.base.words import encodable
+from kb_adapter.content.pages import Page
 from kb_adapter.readers.csv import csv_pages
 from kb_adapter.readers.passages import passage_pages
 from kb_adapter.readers.text import MARKDOWN_KINDS, MAX_PAGE_CHARS, markdown_pages, text_pages
-from kb_adapter.records import TABLE_KINDS
-from kb_adapter.words import encodable
 
 ADVICE = {
     kind: f"nothing reads {kind} files; save it as {readable}"

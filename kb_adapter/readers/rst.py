@@ -10,7 +10,7 @@ from docutils import nodes
 from docutils.core import publish_doctree
 from docutils.parsers.rst import Directive, directives, roles
 
-from kb_adapter.files import read_text
+from kb_adapter.base.files import read_text
 from kb_adapter.readers.blocks import Block, joined, links_to, raised, tidy
 from kb_adapter.readers.tables import Cell, Row, grid, in_a_cell, in_lines
 from kb_adapter.readers.text import MAX_PAGE_CHARS

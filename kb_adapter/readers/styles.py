@@ -13,8 +13,8 @@ import tinycss2
 from bs4 import BeautifulSoup, Tag
 from soupsieve import SelectorSyntaxError
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import read_text
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import read_text
 
 HIDING = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)|text-decoration[^;]*line-through"

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from kb_adapter.chunks import CELL_SEPARATOR, MAX_CHUNK_CHARS
+from kb_adapter.content.amounts import YEAR
+from kb_adapter.content.chunks import CELL_SEPARATOR, MAX_CHUNK_CHARS
+from kb_adapter.content.rows import standing_alone
+from kb_adapter.content.ticks import in_words
 from kb_adapter.readers.blocks import Block, joined
-from kb_adapter.tables.amounts import YEAR
-from kb_adapter.tables.rows import standing_alone
-from kb_adapter.ticks import in_words
 
 Row = Sequence[Block]
 Content = Iterable[Block | Iterable[Row]]  # paragraphs and tables

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kb_adapter.files import Meter, open_text, plain_name, read_text
-from kb_adapter.pages import Page, Section
+from kb_adapter.base.files import Meter, open_text, plain_name, read_text
+from kb_adapter.content.pages import Page, Section
 
 MARKDOWN_KINDS = {".md", ".markdown", ".mdx"}
 PAGE_KINDS = MARKDOWN_KINDS | {".txt"}

@@ -17,13 +17,13 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from kb_adapter.errors import QuCoError, needs_extra
-from kb_adapter.files import Meter, kind_of
-from kb_adapter.pages import Page
-from kb_adapter.problems import Problem, collecting, warn
+from kb_adapter.base.errors import QuCoError, needs_extra
+from kb_adapter.base.files import Meter, kind_of
+from kb_adapter.base.problems import Problem, collecting, warn
+from kb_adapter.base.words import encodable
+from kb_adapter.content.pages import Page
 from kb_adapter.readers.blocks import Block, page_from
 from kb_adapter.readers.text import MAX_PAGE_CHARS
-from kb_adapter.words import encodable
 
 MAX_SECONDS = 60.0
 MAX_MEMORY_MB = 1000

@@ -9,11 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kb_adapter.base.languages import (
+    ENGLISH,
+    STOP_WORDS,
+    language_of,
+    stemmer_for,
+    without_particles,
+)
+from kb_adapter.base.words import words
 from kb_adapter.index.keys import word_term
 from kb_adapter.index.postings import Numbers
-from kb_adapter.languages import ENGLISH, STOP_WORDS, language_of, stemmer_for, without_particles
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.words import words
+from kb_adapter.index.snapshot import Snapshot
 
 Scores = NDArray[np.float64]
 

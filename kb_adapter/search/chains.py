@@ -11,11 +11,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from kb_adapter.base.words import contains
 from kb_adapter.index.postings import Numbers
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.bm25 import Scores, Term, scores_of
 from kb_adapter.search.mentions import Mentions
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.words import contains
 
 _NAME = re.compile(r"[A-ZÀ-Þ][\w'’-]*(?: (?:of |de |the )?[A-ZÀ-Þ][\w'’-]*)*")
 _MAX_NAMES = 40  # of a chunk

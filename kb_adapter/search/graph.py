@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.content.pages import Link
+from kb_adapter.content.passages import Edge, Provenance
 from kb_adapter.index.keys import link_term
-from kb_adapter.pages import Link
-from kb_adapter.passages import Edge, Provenance
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.bm25 import Scores
 from kb_adapter.search.mentions import Mentions
-from kb_adapter.snapshot import Snapshot
 
 #: The weight of an edge by its provenance. A back-link is made by rule, and is virtual too.
 AUTHORITY = {"explicit": 1.0, "inferred": 0.9, "rule": 0.7, "virtual": 0.5}

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from kb_adapter.chunks import with_table_header
-from kb_adapter.passages import Passage
+from kb_adapter.content.chunks import with_table_header
+from kb_adapter.content.passages import Passage
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.bm25 import BM25, scores_of
-from kb_adapter.snapshot import Snapshot
 
 _CHUNKS_REMEMBERED = 2048
 _WORDS_REMEMBERED = 16_384

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import compress, count
 
+from kb_adapter.base.words import WORD, fold
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.bm25 import BM25
-from kb_adapter.snapshot import Snapshot
-from kb_adapter.words import WORD, fold
 
 _MAX_NAME_WORDS = 24
 # How sure a mention is, where it lacks its name's capitals.

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kb_adapter.index.keys import section_term
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.bm25 import Scores, Term, scores_of
 from kb_adapter.search.graph import Graph, Step
-from kb_adapter.snapshot import Snapshot
 
 # Beside the best match by words, which is 1. Chosen on the train files of both benchmarks.
 _NAMED = 1.0

@@ -8,15 +8,15 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from kb_adapter.content.passages import Method, Passage, Via, Why
 from kb_adapter.index.keys import section_term
-from kb_adapter.passages import Method, Passage, Via, Why
+from kb_adapter.index.snapshot import Snapshot
 from kb_adapter.search.bm25 import BM25, Scores, Term, scores_of
 from kb_adapter.search.chains import Chains
 from kb_adapter.search.graph import Graph
 from kb_adapter.search.lookup import Lookup
 from kb_adapter.search.mentions import Mentions
 from kb_adapter.search.query import Query
-from kb_adapter.snapshot import Snapshot
 
 MAX_QUERY_CHARS = 10_000  # the rest of a pasted document is not searched for
 

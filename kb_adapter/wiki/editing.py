@@ -12,9 +12,9 @@ import tomlkit
 import yaml
 from tomlkit.items import Array
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import encoding_of
-from kb_adapter.problems import collecting
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import encoding_of
+from kb_adapter.base.problems import collecting
 from kb_adapter.wiki.front_matter import FRONT_MATTER, FrontMatter
 from kb_adapter.wiki.properties import PAGE_PROPERTIES, with_property
 from kb_adapter.wiki.wikilinks import masked

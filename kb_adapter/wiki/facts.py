@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from kb_adapter.ratings import EVIDENCE_FIELDS, field_name
-from kb_adapter.words import HUMP
+from kb_adapter.base.words import HUMP
+from kb_adapter.content.ratings import EVIDENCE_FIELDS, field_name
 
 SUMMARIES = ("summary", "abstract", "description")
 NAMING_PAGES = {"related", "source", "sources", "supersedes", "superseded_by"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from kb_adapter.problems import warn
+from kb_adapter.base.problems import warn
 from kb_adapter.wiki.properties import PAGE_PROPERTIES, PROPERTY, property_value
 from kb_adapter.wiki.wikilinks import masked, unmasked
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from kb_adapter.chunks import CELL_SEPARATOR, MAX_CHUNK_CHARS
-from kb_adapter.pages import Link, Section
-from kb_adapter.ticks import DONE, NOT_DONE, in_words
+from kb_adapter.content.chunks import CELL_SEPARATOR, MAX_CHUNK_CHARS
+from kb_adapter.content.pages import Link, Section
+from kb_adapter.content.ticks import DONE, NOT_DONE, in_words
 from kb_adapter.wiki.tables import with_rows_standing_alone
 from kb_adapter.wiki.tags import Tags, with_indices_apart
 from kb_adapter.wiki.wikilinks import link_to, masked, shown, unmasked

@@ -5,11 +5,18 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from kb_adapter.chunks import packed
-from kb_adapter.file_names import further_name, stem_of
-from kb_adapter.pages import HEADING_SEPARATOR, UNPUBLISHED, Link, Page, Section, is_unpublished
-from kb_adapter.problems import warn
-from kb_adapter.ratings import Evidence, field_name, texts_in
+from kb_adapter.base.problems import warn
+from kb_adapter.content.chunks import packed
+from kb_adapter.content.file_names import further_name, stem_of
+from kb_adapter.content.pages import (
+    HEADING_SEPARATOR,
+    UNPUBLISHED,
+    Link,
+    Page,
+    Section,
+    is_unpublished,
+)
+from kb_adapter.content.ratings import Evidence, field_name, texts_in
 from kb_adapter.wiki.dialects import plain_markdown
 from kb_adapter.wiki.facts import NAMING_PAGES, SUMMARIES, facts_in
 from kb_adapter.wiki.front_matter import FrontMatter

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby, islice
 
-from kb_adapter.chunks import CELL_SEPARATOR
-from kb_adapter.pages import Section
-from kb_adapter.tables.rows import standing_alone
+from kb_adapter.content.chunks import CELL_SEPARATOR
+from kb_adapter.content.pages import Section
+from kb_adapter.content.rows import standing_alone
 
 _ROWS_AT_ONCE = 5000
 

@@ -9,7 +9,7 @@ import string
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from kb_adapter.pages import Link
+from kb_adapter.content.pages import Link
 
 _MASKS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
 _MASK, _UNMASK = (

@@ -13,7 +13,7 @@ def add_command(commands: Commands) -> None:
     parser.add_argument("--preset", choices=["default", "paper"], help="ours, or the published one")
     parser.add_argument("--json", action="store_true", help="print the answer as one JSON object")
     add_documents(parser)
-    add_settings(parser, (*ANSWERING, "watching"))
+    add_settings(parser, (*ANSWERING, "Monitoring"))
     parser.set_defaults(run=_ask)
 
 

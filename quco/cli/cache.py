@@ -32,9 +32,9 @@ def add_command(commands: Commands) -> None:
 
 
 def _info(arguments: argparse.Namespace) -> int:
-    from kb_adapter.cache_items import BOUNDED, items_in, max_bytes
+    from kb_adapter.base.storage import cache_home
+    from kb_adapter.index.cache_items import BOUNDED, items_in, max_bytes
     from kb_adapter.pruning import state_of
-    from kb_adapter.storage import cache_home
 
     items, limit = items_in(cache_home())[::-1], max_bytes()
     total = sum(item.bytes for item in items)
@@ -71,7 +71,7 @@ def _info(arguments: argparse.Namespace) -> int:
 
 
 def _prune(arguments: argparse.Namespace) -> int:
-    from kb_adapter.cache_items import bytes_in, max_bytes
+    from kb_adapter.index.cache_items import bytes_in, max_bytes
     from kb_adapter.pruning import prune, prune_all
 
     before = _total()
@@ -89,8 +89,8 @@ def _prune(arguments: argparse.Namespace) -> int:
 
 
 def _total() -> int:
-    from kb_adapter.cache_items import items_in
-    from kb_adapter.storage import cache_home
+    from kb_adapter.base.storage import cache_home
+    from kb_adapter.index.cache_items import items_in
 
     return sum(item.bytes for item in items_in(cache_home()))
 

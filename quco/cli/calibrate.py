@@ -20,8 +20,8 @@ def add_command(commands: Commands) -> None:
 
 
 def _calibrate(arguments: argparse.Namespace) -> int:
-    from quco.calibrating import calibrate, scores_of
     from quco.cli.progress import progress_bar
+    from quco.evaluation.calibrating import calibrate, scores_of
     from quco.grading.questions import read_questions
     from quco.settings import Settings
 

@@ -27,7 +27,7 @@ def add_command(commands: Commands) -> None:
     add_documents(parser)
     parser.add_argument("--preset", choices=["default", "paper"], help="ours, or the published one")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    add_settings(parser, (*CHECKING, "watching"), without={"mode"})
+    add_settings(parser, (*CHECKING, "Monitoring"), without={"mode"})
     parser.set_defaults(run=_check)
 
 
@@ -48,9 +48,9 @@ def _check(arguments: argparse.Namespace) -> int:
 
 
 def _reports(rag: "QuCo", arguments: argparse.Namespace) -> Iterator["Report"]:
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.files import read_text
-    from kb_adapter.records import read_records
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.files import read_text
+    from kb_adapter.base.records import read_records
     from quco.verify.checker import MAX_TEXT_CHARS
 
     question, documents = arguments.question or "", documents_from(arguments)

@@ -52,7 +52,7 @@ def _share(text: str) -> float:
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
     from quco.grading.questions import question_records
     from quco.log.file import is_a_database
     from quco.settings import Settings
@@ -71,11 +71,11 @@ def _evaluate(arguments: argparse.Namespace) -> int:
 
 
 def _score(arguments: argparse.Namespace, settings: "Settings") -> int:
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.storage import write_atomically
-    from kb_adapter.words import encodable
-    from quco.assembly import build_engine
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.storage import write_atomically
+    from kb_adapter.base.words import encodable
     from quco.cli.progress import progress_bar
+    from quco.engine.assembly import build_engine
     from quco.evaluation import scores
     from quco.evaluation.checking import all_checked, answers_in
     from quco.evaluation.mistakes import mistakes_in
@@ -113,7 +113,7 @@ def _score(arguments: argparse.Namespace, settings: "Settings") -> int:
 
 
 def _status(arguments: argparse.Namespace, shares: dict[str, "Share"]) -> int:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
 
     status = 0
     limits = ("caught", arguments.min_caught, 1), ("false_alarms", arguments.max_false_alarms, -1)
@@ -179,8 +179,8 @@ def _compare(path: Path, as_json: bool, settings: "Settings") -> int:
 
 
 def _make(count: int, path: Path | None, settings: "Settings") -> int:
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.storage import write_atomically
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.storage import write_atomically
     from quco.cli.progress import progress_bar
     from quco.evaluation.making import made
 

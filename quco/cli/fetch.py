@@ -10,12 +10,13 @@ def add_command(commands: Commands) -> None:
     summary = "download the detector and the embedding model, so that later starts need no network"
     parser = commands.add_parser("fetch", help=summary, description=summary)
     wanted = {"config", "judge", "detector_dir", "embedding_model", "retriever"}
-    add_settings(parser, ("knowledge base", "checking"), only=wanted)
+    add_settings(parser, ("Knowledge base", "Checking"), only=wanted)
     parser.set_defaults(run=_fetch)
 
 
 def _fetch(arguments: argparse.Namespace) -> int:
-    from kb_adapter.dense.models import DEFAULT_MODEL, Embedder
+    from kb_adapter.dense.encoding import DEFAULT_MODEL
+    from kb_adapter.dense.models import Embedder
     from quco.settings import Settings
     from quco.verify.detector.loading import fetched
 

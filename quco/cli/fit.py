@@ -20,9 +20,9 @@ def add_command(commands: Commands) -> None:
 
 
 def _fit(arguments: argparse.Namespace) -> int:
-    from quco.assembly import build_engine
     from quco.cli.progress import progress_bar
-    from quco.fitting import Example, examples_in, fitted
+    from quco.engine.assembly import build_engine
+    from quco.evaluation.fitting import Example, examples_in, fitted
     from quco.generate.models import open_model
     from quco.grading.labels import read_labelled
     from quco.settings import Settings

@@ -100,7 +100,7 @@ def _build(arguments: argparse.Namespace) -> int:
 
 
 def _build_here(arguments: argparse.Namespace) -> list["ShardEntry"]:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
     from quco.infinigram.native.build import build_index, source_files
     from quco.infinigram.native.layout import MAX_SHARD_TOKENS
 
@@ -114,7 +114,7 @@ def _build_here(arguments: argparse.Namespace) -> list["ShardEntry"]:
 
 
 def _build_on_ray(arguments: argparse.Namespace) -> list["ShardEntry"]:
-    from kb_adapter.errors import needs_extra
+    from kb_adapter.base.errors import needs_extra
     from quco.cli.progress import progress_bar
     from quco.infinigram.native.layout import MAX_SHARD_TOKENS
 
@@ -128,7 +128,7 @@ def _build_on_ray(arguments: argparse.Namespace) -> list["ShardEntry"]:
 
 @contextmanager
 def _with_progress_bar(files: list[Path]) -> Iterator[Iterator["Source"]]:
-    from kb_adapter.files import Meter
+    from kb_adapter.base.files import Meter
     from quco.cli.progress import progress_bar
     from quco.infinigram.native.build import sources_in
 
@@ -177,7 +177,7 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _serve(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError, needs_extra
+    from kb_adapter.base.errors import QuCoError, needs_extra
     from quco.infinigram.native.folder import Part
     from quco.infinigram.remote.server import IndexServer
 

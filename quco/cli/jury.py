@@ -37,7 +37,7 @@ def add_command(commands: Commands) -> None:
 
 
 def _ask(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
 
     settings, jury = _opened(arguments)
     verdict = jury.decide(arguments.question)
@@ -53,7 +53,7 @@ def _ask(arguments: argparse.Namespace) -> int:
 
 
 def _calibrate(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
     from quco.cli.progress import progress_bar
     from quco.grading.questions import read_questions
 
@@ -80,8 +80,8 @@ def _calibrate(arguments: argparse.Namespace) -> int:
 def _feedback(arguments: argparse.Namespace) -> int:
     from pydantic import ValidationError
 
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.files import read_text
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.files import read_text
     from quco.jury import Verdict
 
     try:

@@ -68,16 +68,17 @@ def _path_of(kb: str, settings: "Settings") -> str:
 
 
 def _info(arguments: argparse.Namespace) -> int:
-    from kb_adapter.problems import collecting
-    from kb_adapter.several import Several
+    from kb_adapter.base.problems import collecting
+    from kb_adapter.search.combined import CombinedKb
     from quco.settings import Settings
+    from quco.settings.opening import open_combined
 
     settings = Settings.load(kb=arguments.kb, as_of=arguments.as_of, config=arguments.config)
     named = {name: kb for name, kb in settings.kbs.items() if name == arguments.kb}
     alone = settings.model_copy(update={"kbs": named, "retriever": "bm25", "reranker": None})
     with collecting():  # the report lists them
-        kb = alone.open_kb()
-        assert not isinstance(kb, Several)
+        kb = open_combined(alone)
+        assert not isinstance(kb, CombinedKb)
         info = kb.info()
     if arguments.json:
         print_json(asdict(info))
@@ -119,9 +120,9 @@ def _build(arguments: argparse.Namespace) -> int:
 
 
 def _load(arguments: argparse.Namespace) -> int:
+    from kb_adapter.base.errors import QuCoError
     from kb_adapter.cluster.connection import Connection
-    from kb_adapter.cluster.loading import files_of, load
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.uploading import files_of, load
     from quco.cli.progress import progress_bar
     from quco.settings import Settings
 

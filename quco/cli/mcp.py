@@ -13,13 +13,13 @@ def add_command(commands: Commands) -> None:
     parser.add_argument("--host", help="for HTTP (default: this machine alone)")
     parser.add_argument("--port", type=int, metavar="N", help="for HTTP (default: 8101)")
     add_settings(
-        parser, (*CHECKING, "watching"), without={"on_unsupported", "sources_only", "mode"}
+        parser, (*CHECKING, "Monitoring"), without={"on_unsupported", "sources_only", "mode"}
     )
     parser.set_defaults(run=_mcp)
 
 
 def _mcp(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import needs_extra
+    from kb_adapter.base.errors import needs_extra
     from quco.settings import Settings
 
     with needs_extra("mcp", "quco mcp"):

@@ -1,167 +1,44 @@
 """The flags that stand for settings, for every command that runs the loop."""
 
 import argparse
+import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
-from kb_adapter.passages import Method
+from quco.cli.running import Parser
 
-_GROUPS: dict[str, dict[str, dict[str, Any]]] = {
-    "knowledge base": {
-        "kb": {
-            "metavar": "K",
-            "action": "append",
-            "help": "a folder, a file, a store, an OpenSearch URL or a name; repeatable",
-        },
-        "config": {"metavar": "FILE", "help": "settings, in place of quco.toml"},
-        "kb_ca": {"metavar": "FILE", "help": "OpenSearch's certificate; login in QUCO_KB_AUTH"},
-        "kb_fields": {"metavar": "F", "help": "its fields' names, as in text=body,title=name"},
-        "as_of": {"metavar": "DATE", "help": "the day of its pages' ratings (default: today)"},
-        "retriever": {
-            "choices": ["auto", *get_args(Method)],
-            "help": "words alone, words and links, meaning alone, or all three",
-        },
-        "embedding_model": {"metavar": "M", "help": "search by meaning too, with this model"},
-        "reranker": {"metavar": "M", "help": "a cross-encoder that reorders the best passages"},
-    },
-    "corpus": {
-        "corpus": {
-            "metavar": "C",
-            "action": "append",
-            "help": "an index folder, infinigram:NAME or a URL; repeatable (default: the kb)",
-        },
-        "corpus_timeout": {"metavar": "SECONDS", "help": "for a query to a corpus server"},
-        "hosted_documents": {
-            "action": "store_true",
-            "default": None,
-            "help": "read the hosted service's documents too, which is slow",
-        },
-    },
-    "model": {
-        "model": {"metavar": "M", "help": "a model of the server, or one to run in process"},
-        "base_url": {"metavar": "U", "help": "an OpenAI-compatible server; key in QUCO_API_KEY"},
-        "backend": {"choices": ["transformers", "vllm"], "help": "what runs a model in process"},
-        "continuation": {
-            "choices": ["auto", "flags", "prefill", "instruct"],
-            "help": "how the server continues a partial answer",
-        },
-        "temperature": {"metavar": "T", "help": "0 is greedy"},
-        "timeout": {"metavar": "SECONDS", "help": "how long to wait for the server's next token"},
-        "extra_body": {
-            "metavar": "JSON",
-            "help": 'more fields for the server, as in {"reasoning_effort": "low"}',
-        },
-    },
-    "checking": {
-        "extractor": {"metavar": "E", "help": "rules, spacy[:MODEL] or model[:NAME]"},
-        "judge": {"metavar": "J", "help": "detector[:FILE] (the default), none or model[:NAME]"},
-        "detector_dir": {"metavar": "DIR", "help": "holds the detector (default: the cache)"},
-        "judge_timeout": {"metavar": "SECONDS", "help": "a later judge gives unknown"},
-        "risk_threshold": {"metavar": "P", "help": "lower catches more, with more false alarms"},
-        "risk_weights": {"metavar": "FILE", "help": "made by quco fit"},
-        "relation_check": {
-            "action": "store_true",
-            "default": None,
-            "help": "under paper, also require the whole phrase to occur",
-        },
-        "entity_threshold": {"metavar": "N", "help": "retrieve first for a rarer subject"},
-        "cooccurrence_threshold": {"metavar": "N", "help": "co-occurrences that support a claim"},
-        "window": {"metavar": "N", "help": "how far apart head and tail may stand"},
-        "on_outage": {
-            "choices": ["answer", "refuse"],
-            "help": "with the corpus or kb down: answer and say unknown, or fail",
-        },
-        "sources_only": {
-            "action": "store_true",
-            "default": None,
-            "help": "count unknown as unsupported, and decline other subjects",
-        },
-        "on_unsupported": {
-            "choices": ["hedge", "flag", "drop", "withhold"],
-            "help": "the fate of a sentence that stays unsupported",
-        },
-    },
-    "confidence": {
-        "calibrator": {"metavar": "FILE", "help": "made by quco calibrate"},
-        "abstain_below": {"metavar": "P", "help": "say I don't know under this confidence"},
-        "max_error_rate": {"metavar": "P", "help": "abstain so that at most this share is wrong"},
-    },
-    "the model's own signals": {
-        "model_signals": {
-            "nargs": "+",
-            "choices": ["logprobs", "stated"],
-            "help": "its tokens' probabilities; its rating when asked",
-        },
-        "adapter": {"metavar": "DIR", "help": "made by quco train; gives that rating"},
-    },
-    "budgets": {
-        "top_k": {"metavar": "N", "help": "passages for each query"},
-        "max_passages": {"metavar": "N", "help": "passages in the prompt"},
-        "max_repairs": {"metavar": "N", "help": "rewritten sentences in an answer"},
-        "max_tokens": {"metavar": "N", "help": "generated tokens, rejected drafts included"},
-        "max_thinking_tokens": {"metavar": "N", "help": "beside those, for each call to a server"},
-    },
-    "watching": {
-        "mode": {
-            "choices": ["repair", "monitor"],
-            "help": "monitor changes neither prompt nor answer, and only gives verdicts",
-        },
-        "verdict_log": {"metavar": "FILE", "help": "keep questions, answers and verdicts in it"},
-        "log_days": {
-            "metavar": "N",
-            "help": "for which the file keeps them; at first 30",
-        },
-        "keep_personal_data": {
-            "action": "store_true",
-            "default": None,
-            "help": "do not mask addresses, numbers and secrets in the log and the spans",
-        },
-        "otlp_endpoint": {"metavar": "URL", "help": "send OpenTelemetry spans to this collector"},
-        "trace_text": {
-            "action": "store_true",
-            "default": None,
-            "help": "put questions and sentences into the spans",
-        },
-    },
-    "serving": {
-        "unchecked_models": {
-            "metavar": "NAME[=MODEL],...",
-            "help": "pass these through, as for a chat's titles or code completion",
-        },
-        "max_requests": {"metavar": "N", "help": "at once in each worker; more get 429"},
-        "max_body_mb": {"metavar": "MB", "help": "a larger request gets 413"},
-        "heartbeat": {"metavar": "SECONDS", "help": "the longest silence in a stream"},
-        "send_timeout": {"metavar": "SECONDS", "help": "for a client that has stopped reading"},
-        "check_threads": {"metavar": "N", "help": "checks and searches at once in each worker"},
-    },
-}
-SEARCHING = ("knowledge base",)
-CHECKING = (*SEARCHING, "corpus", "model", "checking")
-MEASURING = (*CHECKING, "budgets", "the model's own signals")
-ANSWERING = (*MEASURING, "confidence")
-SERVING = (*CHECKING, "budgets", "confidence", "watching", "serving")
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+# By the titles of the settings' groups.
+SEARCHING = ("Knowledge base",)
+CHECKING = (*SEARCHING, "Corpus", "Model", "Checking")
+MEASURING = (*CHECKING, "Budgets", "The model's own signals")
+ANSWERING = (*MEASURING, "Confidence")
+SERVING = (*CHECKING, "Budgets", "Confidence", "Monitoring", "Serving")
+
+_REPEATABLE = "kb", "corpus"
+_MARKUP = re.compile(r"\[([^]]+)\]\([^)]*\)|`")
 
 
 def add_settings(
-    parser: argparse.ArgumentParser,
+    parser: Parser,
     groups: Collection[str] = ANSWERING,
     without: Collection[str] = (),
     only: Collection[str] | None = None,
 ) -> None:
-    for title in groups:
-        group = parser.add_argument_group(title)
-        for name, option in _GROUPS[title].items():
-            if name not in without and (only is None or name in only):
-                group.add_argument(f"--{name.replace('_', '-')}", **option)
+    """Once that command is chosen, so that the others start without Pydantic."""
+    parser.when_chosen = partial(_add_flags, parser, groups, without, only)
 
 
 def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings that were given; `Settings` converts and checks them."""
-    values = {
-        name: getattr(arguments, name, None) for options in _GROUPS.values() for name in options
-    }
-    return {name: value for name, value in values.items() if value is not None}
+    from quco.settings import Settings
+
+    flags = (name for name, field in Settings.model_fields.items() if _flag_of(field))
+    return {name: value for name in flags if (value := getattr(arguments, name, None)) is not None}
 
 
 def add_documents(parser: argparse.ArgumentParser) -> None:
@@ -170,8 +47,38 @@ def add_documents(parser: argparse.ArgumentParser) -> None:
 
 
 def documents_from(arguments: argparse.Namespace) -> list[dict[str, str]] | None:
-    from kb_adapter.files import read_text
+    from kb_adapter.base.files import read_text
     from quco.evidence.documents import MAX_DOCUMENT_CHARS
 
     paths = arguments.document or ()
     return [{"text": read_text(p, MAX_DOCUMENT_CHARS), "url": str(p)} for p in paths] or None
+
+
+def _add_flags(
+    parser: Parser, titles: Collection[str], without: Collection[str], only: Collection[str] | None
+) -> None:
+    from quco.settings import GROUPS
+
+    for title in titles:
+        group = parser.add_argument_group(title)
+        for name, field in GROUPS[title].model_fields.items():
+            if _flag_of(field) and name not in without and (only is None or name in only):
+                summary = _MARKUP.sub(r"\1", field.description or "")
+                summary += f" (default: {field.default})" if field.default else ""
+                group.add_argument(
+                    f"--{name.replace('_', '-')}", help=summary, **_kind(name, field)
+                )
+
+
+def _kind(name: str, field: "FieldInfo") -> dict[str, Any]:
+    if field.annotation is bool:
+        return {"action": "store_true", "default": None}
+    if _flag_of(field) is not True:
+        return {"metavar": _flag_of(field), "action": "append" if name in _REPEATABLE else "store"}
+    if get_origin(field.annotation) is Literal:
+        return {"choices": get_args(field.annotation)}
+    return {"nargs": "+", "choices": get_args(get_args(field.annotation)[0])}
+
+
+def _flag_of(field: "FieldInfo") -> object:
+    return isinstance(field.json_schema_extra, dict) and field.json_schema_extra["flag"]

@@ -102,7 +102,7 @@ def _print_json(overview: "Json", sentences: Iterable["Json"]) -> None:
 
 def _export(lines: Iterable[bytes], path: Path, log: Path) -> int:
     """Whole or not at all, and as private as the log. Gives the number of lines."""
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
 
     if path == Path("-"):
         return sum(bool(sys.stdout.buffer.write(line)) for line in lines)
@@ -124,7 +124,7 @@ def _export(lines: Iterable[bytes], path: Path, log: Path) -> int:
 def _serve(log: Path, port: int, given: dict[str, str | None]) -> None:
     from urllib.parse import urlencode
 
-    from kb_adapter.errors import needs_extra
+    from kb_adapter.base.errors import needs_extra
 
     with needs_extra("proxy", "quco report --serve"):
         from quco.proxy.review.alone import serve_alone

@@ -7,13 +7,21 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Parser(argparse.ArgumentParser):
+    when_chosen: Callable[[], None] | None = None
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        add_flags, self.when_chosen = self.when_chosen, None
+        if add_flags:
+            add_flags()
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
@@ -46,7 +54,7 @@ def print_json(value: object) -> None:
 def run(parser: Parser, argv: Sequence[str] | None) -> int:
     """Parse the arguments and call the `run` that the chosen subcommand has set."""
     arguments = parser.parse_args(argv)
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
 
     _set_up_output()
     try:

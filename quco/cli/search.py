@@ -24,14 +24,15 @@ def add_command(commands: Commands) -> None:
 def _search(arguments: argparse.Namespace) -> int:
     from dataclasses import asdict
 
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.records import read_records
-    from kb_adapter.several import as_one
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.records import read_records
+    from kb_adapter.search.combined import as_one
     from quco.cli.running import print_json
-    from quco.links import Links
+    from quco.engine.links import Links
     from quco.settings import Settings
+    from quco.settings.opening import open_members
 
-    members = Settings.load(**settings_from(arguments)).open_kbs()
+    members = open_members(Settings.load(**settings_from(arguments)))
     if not (kb := as_one(members)):
         raise QuCoError("name a knowledge base with --kb")
     links = Links.of(members)

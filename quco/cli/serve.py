@@ -21,7 +21,7 @@ def add_command(commands: Commands) -> None:
 
 
 def _serve(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import needs_extra
+    from kb_adapter.base.errors import needs_extra
 
     with needs_extra("proxy", "quco serve"):
         from quco.proxy.serving import serve

@@ -41,7 +41,7 @@ def add_command(commands: Commands) -> None:
 def _train(arguments: argparse.Namespace) -> int:
     from pydantic import ValidationError
 
-    from kb_adapter.errors import QuCoError, needs_extra
+    from kb_adapter.base.errors import QuCoError, needs_extra
     from quco.cli.progress import progress_bar
     from quco.grading.questions import read_questions
 
@@ -56,7 +56,7 @@ def _train(arguments: argparse.Namespace) -> int:
         questions += own[:cut]
         held_out += own[cut:]
     with needs_extra("train", "quco train"):
-        from quco.doubt.training import Recipe, train
+        from quco.training.doubt.training import Recipe, train
     given = {name: value for name in _RECIPE if (value := getattr(arguments, name)) is not None}
     try:
         recipe = Recipe(model=arguments.model, **given)

@@ -34,7 +34,7 @@ def add_command(commands: Commands) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
     from quco.evaluation.checking import answers_in
     from quco.settings import Settings
     from quco.verify.detector.adapter import Adapter
@@ -73,8 +73,8 @@ def _worth(shares: dict[str, "Share"]) -> float:
 
 
 def _measured(answers: list["Labelled"], settings: "Settings") -> dict[str, "Share"]:
-    from quco.assembly import build_engine
     from quco.cli.progress import progress_bar
+    from quco.engine.assembly import build_engine
     from quco.evaluation.checking import all_checked
     from quco.evaluation.scores import shares_of
     from quco.generate.models import open_model
@@ -85,8 +85,8 @@ def _measured(answers: list["Labelled"], settings: "Settings") -> dict[str, "Sha
 
 
 def _adapt(answers: list["Labelled"], settings: "Settings", epochs: float, out: Path) -> None:
-    from kb_adapter.errors import QuCoError, needs_extra
-    from quco.assembly import build_engine
+    from kb_adapter.base.errors import QuCoError, needs_extra
+    from quco.engine.assembly import build_engine
     from quco.evaluation.adapting import examples_in
     from quco.generate.models import open_model
     from quco.training.examples import Label

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kb_adapter.ratings import FACT
+from kb_adapter.content.ratings import FACT
 from quco.cli.running import one_line, printable
 from quco.results import COUNTED_UP_TO, Claim, Report, Sentence, Status
 

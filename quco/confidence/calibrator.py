@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from quco.base.stored import Stored, migrated_setup
 from quco.results import Signals
-from quco.stored import Stored
 
 Setup = dict[str, str]
 Floats = NDArray[np.float64]
@@ -74,7 +74,8 @@ class Calibrator(Stored):
 
     def mismatch(self, setup: Mapping[str, str], signals: Signals) -> str | None:
         """Why its values may not hold here."""
-        if changed := [name for name in self.setup if self.setup[name] != setup.get(name)]:
+        own = migrated_setup(self.setup)
+        if changed := [name for name in own if own[name] != setup.get(name)]:
             return f"fitted with another {', '.join(changed)}"
         if missing := [name for name in self.weights if name not in signals]:
             return f"fitted with {missing[0]}, which this answer lacks"

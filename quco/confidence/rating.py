@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path, PurePath
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.confidence.calibrator import Calibrator, Setup
 from quco.confidence.model_signals import ModelSignals
 from quco.confidence.signals import signals_of

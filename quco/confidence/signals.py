@@ -9,7 +9,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from kb_adapter import Passage
-from kb_adapter.words import contains, unqualified, words
+from kb_adapter.base.words import contains, unqualified, words
 from quco.codes import Code
 from quco.extract.language import lexicon
 from quco.generate import Chunk

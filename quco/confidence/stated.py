@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from quco.generate.models.model import Request
 from quco.messages import Message
+from quco.model import Request
 
 HIGHEST = 10
 MAX_TOKENS = 5

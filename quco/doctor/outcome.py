@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 
 State = Literal["ok", "warning", "failed", "skipped"]
 

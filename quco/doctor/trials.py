@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.problems import collecting
-from kb_adapter.several import Several
-from kb_adapter.web import printable_url
-from quco.assembly import build_engine
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.problems import collecting
+from kb_adapter.base.web import printable_url
+from kb_adapter.search.combined import CombinedKb
 from quco.codes import FAILURES
 from quco.doctor.outcome import Outcome, attempt
 from quco.doctor.upstream import upstream_trials
+from quco.engine.assembly import build_engine
 from quco.evidence.documents import documents_of
 from quco.generate.models import open_model
 from quco.infinigram import open_corpus
@@ -22,7 +22,8 @@ from quco.log.file import opened
 from quco.proxy.access import Access
 from quco.results import Sentence
 from quco.settings import Settings
-from quco.tracing import Tracer
+from quco.settings.opening import open_combined
+from quco.tracing.spans import Tracer
 from quco.verify.conversation import Conversation
 
 TIMEOUT_SECONDS = 60  # unless one is set; a person is waiting
@@ -49,7 +50,7 @@ def examine(flags: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
     except QuCoError as error:
         yield "settings", Outcome("failed", str(error), "Correct it, and run this again.")
         return
-    if "timeout" not in settings.model_fields_set:
+    if settings.timeout == Settings().timeout:
         settings = settings.model_copy(update={"timeout": TIMEOUT_SECONDS})
     yield "settings", attempt(partial(_keys, settings), "Correct the key's table or its variable.")
     yield from upstream_trials(settings)
@@ -65,7 +66,7 @@ def examine(flags: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
     advice = "Correct the extractor, the calibrator or the risk weights."
     yield "checker", (checker := attempt(partial(_checker, settings), advice))
     has_judge = settings.judge != "none" and (
-        settings.preset != "paper" or "judge" in settings.model_fields_set
+        settings.preset != "paper" or not settings.judge.startswith("detector")
     )
     if has_judge and checker.state == "ok":
         advice = (
@@ -96,8 +97,8 @@ def _kb(name: str, settings: Settings) -> Outcome:
     if "://" in places[name].path and len(places) > 1:  # these are meant for the others
         alone |= {option: Settings.model_fields[option].default for option in _FOR_FOLDERS}
     with collecting():
-        kb = settings.model_copy(update=alone).open_kb()
-        assert not isinstance(kb, Several)
+        kb = open_combined(settings.model_copy(update=alone))
+        assert not isinstance(kb, CombinedKb)
         kb.search(_RIGHT, 1)
         info = kb.info()
     if not info.pages:

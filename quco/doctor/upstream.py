@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from kb_adapter.errors import QuCoError
-from quco.concurrency import Cancellation, wait_for
+from kb_adapter.base.errors import QuCoError
+from quco.base.concurrency import Cancellation, wait_for
 from quco.doctor.outcome import Outcome, attempt
-from quco.generate.models.model import Request
 from quco.generate.models.server import ServerModel
-from quco.settings import Continuation, Settings
+from quco.model import Request
+from quco.settings import Settings
+from quco.settings.groups import Continuation
 from quco.wire.errors import ApiError, Unreachable
 
 _TASK = "Repeat this text exactly: The gate is red. The door is blue. The roof is green."

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from quco.engine import Engine
+from quco.engine.engine import Engine
+from quco.evaluation.fitting import report_on
 from quco.evidence.excerpts import Excerpt
 from quco.extract.language.remarks import plain
 from quco.extract.wording import Wording, all_stems_in, share_of
-from quco.fitting import report_on
 from quco.grading.labels import Labelled
 from quco.results import Sentence
 from quco.settings import Settings

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from kb_adapter import Passage
-from kb_adapter.json_cache import JsonCache
-from kb_adapter.records import Record
-from kb_adapter.storage import cache_home
-from quco.engine import Engine
-from quco.fitting import report_on
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.records import Record
+from kb_adapter.base.storage import cache_home
+from quco.engine.engine import Engine
+from quco.evaluation.fitting import report_on
 from quco.grading.labels import Labelled, labelled_in, read_labelled
 from quco.log.exports import labels_of
 from quco.log.file import is_a_database

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from quco.assembly import build_engine
-from quco.engine import Engine
+from quco.engine.assembly import build_engine
+from quco.engine.engine import Engine
 from quco.evaluation.checking import Progress, resumable
 from quco.evaluation.scores import Share
 from quco.extract.language.remarks import admits_no_answer

@@ -7,14 +7,15 @@ from random import Random
 from typing import Any
 
 from kb_adapter import KnowledgeBase, Passage
-from kb_adapter.errors import QuCoError
-from kb_adapter.snapshot import Snapshot
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.index.snapshot import Snapshot
 from quco.evaluation.checking import resumable
 from quco.extract.json_text import JsonText
 from quco.generate import Model, Request
 from quco.generate.models import named, open_model
-from quco.generate.prompt import quoted
+from quco.prompt import quoted
 from quco.settings import Settings
+from quco.settings.opening import open_members
 
 Line = dict[str, Any]
 
@@ -36,7 +37,7 @@ Reply with the JSON alone."""
 
 def made(count: int, settings: Settings) -> Iterator[Line]:
     """Fewer, if the pages run out or the model's replies are of no use."""
-    kbs = [one.kb for one in settings.open_kbs() if isinstance(one.kb, KnowledgeBase)]
+    kbs = [one.kb for one in open_members(settings) if isinstance(one.kb, KnowledgeBase)]
     if not kbs:
         raise QuCoError("--make needs a knowledge base on disk: name it with --kb")
     model, lines = open_model(None, settings), 0

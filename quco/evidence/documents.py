@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from kb_adapter import Passage
-from kb_adapter.chunks import chunked, with_table_header
-from kb_adapter.errors import QuCoError
-from kb_adapter.pages import HEADING_SEPARATOR, Page, Section
-from kb_adapter.problems import collecting
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.problems import collecting
+from kb_adapter.base.words import encodable
+from kb_adapter.content.chunks import chunked, with_table_header
+from kb_adapter.content.pages import HEADING_SEPARATOR, Page, Section
 from kb_adapter.wiki.page import parse_page
-from kb_adapter.words import encodable
 
 Document = str | Mapping[str, Any] | Passage
 

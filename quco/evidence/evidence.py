@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from heapq import nlargest
 
 from kb_adapter import Passage
-from kb_adapter.ratings import band_of
-from kb_adapter.words import WORD, phrase_key, unqualified
-from quco.evidence.excerpts import Excerpt, Sheet
+from kb_adapter.base.words import WORD, phrase_key, unqualified
+from kb_adapter.content.ratings import band_of
+from quco.base.lazy import lazy
+from quco.evidence.excerpts import Excerpt, ParsedPassage
 from quco.evidence.sources import Source
 from quco.extract.identifiers import stands_in
 from quco.extract.language.vocabulary import rarity_of
 from quco.extract.statements import Statement
 from quco.extract.wording import Term, is_within
-from quco.lazy import lazy
 
 _CONTEXT_WEIGHT = 0.5  # of a word of the statement's heading, beside one of its own
 _WHOLE = 0.4  # what an identifier adds to its words by standing there whole
@@ -30,7 +30,7 @@ _NEARBY, _IN_PASSAGE = 0.3, 0.2  # what a word counts outside the excerpt
 @dataclass(frozen=True)
 class Evidence:
     statement: Statement
-    sheets: Sequence[Sheet]
+    parsed_passages: Sequence[ParsedPassage]
     sources: Sequence[Source] = ()
     setting: frozenset[str] = frozenset()  # the stems of the question and the latest statements
     is_whole: bool = False  # whether the sheets are all that there is
@@ -39,7 +39,9 @@ class Evidence:
         tuple  # those that no corpus counts in, or that fit the question
     )
     #: What a wider search finds for a query, also in the pages of some of the sheets.
-    further: Callable[[str, Sequence[Sheet]], Sequence[Sheet]] = lambda query, near: ()
+    further: Callable[[str, Sequence[ParsedPassage]], Sequence[ParsedPassage]] = (
+        lambda query, near: ()
+    )
 
     @lazy
     def terms(self) -> list[Term]:
@@ -64,19 +66,21 @@ class Evidence:
         return {stem: share * rarity_of(stem) for stem in stems}
 
     @lazy
-    def relevance(self) -> dict[Sheet, float]:
+    def relevance(self) -> dict[ParsedPassage, float]:
         """How much each passage has to do with the answer so far, with 1 for the most."""
         setting = self.setting - self.weights.keys()
         # A word that all passages have tells none apart.
-        holders = Counter(stem for sheet in self.sheets for stem in setting & sheet.known)
+        holders = Counter(
+            stem for parsed in self.parsed_passages for stem in setting & parsed.known
+        )
         worth = {stem: rarity_of(stem) / holders[stem] ** 0.5 for stem in sorted(holders)}
         fits = {
-            sheet: sum(w for stem, w in worth.items() if stem in sheet.known)
-            for sheet in self.sheets
+            parsed: sum(w for stem, w in worth.items() if stem in parsed.known)
+            for parsed in self.parsed_passages
         }
         best = max(fits.values(), default=0)
         return {
-            sheet: fit / best if best and not self.is_whole else 1 for sheet, fit in fits.items()
+            parsed: fit / best if best and not self.is_whole else 1 for parsed, fit in fits.items()
         }
 
     @lazy
@@ -88,22 +92,22 @@ class Evidence:
         names = {name.text for name in (*said.identifiers, *context.identifiers)}
         names.update(code.text for code in said.code)
         closeness = {}
-        for sheet in self.sheets:
-            shared = {stem: w for stem, w in (weights | numbers).items() if stem in sheet.known}
-            whole = [name for name in names if stands_in(name, sheet.text)]
+        for parsed in self.parsed_passages:
+            shared = {stem: w for stem, w in (weights | numbers).items() if stem in parsed.known}
+            whole = [name for name in names if stands_in(name, parsed.text)]
             if shared or whole or not weights:
-                bonus = SETTING_WEIGHT * self.relevance[sheet]
-                closeness[sheet] = (
+                bonus = SETTING_WEIGHT * self.relevance[parsed]
+                closeness[parsed] = (
                     sum(shared.values()) + _WHOLE * len(whole) + bonus,
                     shared,
                     whole,
                     bonus,
                 )
         fits: dict[Excerpt, float] = {}
-        for sheet in nlargest(_PASSAGES_READ, closeness, key=lambda one: closeness[one][0]):
-            _, shared, whole, bonus = closeness[sheet]
-            headed = [name for name in whole if stands_in(name, sheet.heading.text)]
-            for excerpt in sheet.excerpts:
+        for parsed in nlargest(_PASSAGES_READ, closeness, key=lambda one: closeness[one][0]):
+            _, shared, whole, bonus = closeness[parsed]
+            headed = [name for name in whole if stands_in(name, parsed.heading.text)]
+            for excerpt in parsed.excerpts:
                 known, nearby, fit = excerpt.known, excerpt.known_nearby, bonus
                 for stem, weight in shared.items():
                     fit += weight * (
@@ -119,7 +123,7 @@ class Evidence:
     @lazy
     def known(self) -> frozenset[str]:
         """The stems of all passages."""
-        return frozenset[str]().union(*(sheet.known for sheet in self.sheets))
+        return frozenset[str]().union(*(parsed.known for parsed in self.parsed_passages))
 
     def share_in(self, stems: Container[str], weights: dict[str, float] | None = None) -> float:
         """How much of the statement is among these stems, by the rarity of its words."""
@@ -143,7 +147,7 @@ class Evidence:
 
     def has(self, name: str) -> bool:
         """Whether any source has this identifier or name, whole."""
-        at_hand = any(stands_in(name, sheet.text) for sheet in self.sheets)
+        at_hand = any(stands_in(name, parsed.text) for parsed in self.parsed_passages)
         texts = (text for source in self.sources for text in source.holding(name))
         return at_hand or any(stands_in(name, text) for text in texts)
 
@@ -158,7 +162,9 @@ class Evidence:
 
     def is_title(self, name: str) -> bool:
         key = phrase_key(unqualified(name))
-        at_hand = any(phrase_key(unqualified(sheet.passage.title)) == key for sheet in self.sheets)
+        at_hand = any(
+            phrase_key(unqualified(parsed.passage.title)) == key for parsed in self.parsed_passages
+        )
         return bool(key) and (at_hand or any(source.is_title(key) for source in self.sources))
 
     def share_about(self, name: str) -> float:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from kb_adapter import Passage
-from kb_adapter.chunks import CELL_SEPARATOR
-from kb_adapter.pages import HEADING_SEPARATOR, without_place
-from kb_adapter.words import OTHER_STOPS
+from kb_adapter.base.words import OTHER_STOPS
+from kb_adapter.content.chunks import CELL_SEPARATOR
+from kb_adapter.content.pages import HEADING_SEPARATOR, without_place
+from quco.base.lazy import lazy
 from quco.extract.language.units import UNITS, Unit
 from quco.extract.sentences import split_sentences
 from quco.extract.wording import Wording, all_stems_in, language_in, script_of
-from quco.lazy import lazy
 
 _LETTER = re.compile(r"[^\W\d_]")
 _NO_BRACKETS = str.maketrans("()", "  ")
@@ -34,7 +34,7 @@ class Excerpt:
     source: str = ""
     lead: str = ""  # the line that introduces its list, or its row's first cell
     confidence: float | None = None  # None for an unrated page
-    _sheet: "Sheet | None" = field(default=None, repr=False)
+    _parsed: "ParsedPassage | None" = field(default=None, repr=False)
     place: int = field(default=0, repr=False)  # among those of its passage
 
     def __str__(self) -> str:
@@ -44,14 +44,14 @@ class Excerpt:
         return ": ".join(filter(None, (self.title, heading, lead, self.text)))
 
     @lazy
-    def sheet(self) -> "Sheet":
-        return self._sheet or Sheet(Passage(title=self.title, text=self.text))
+    def parsed(self) -> "ParsedPassage":
+        return self._parsed or ParsedPassage(Passage(title=self.title, text=self.text))
 
     @lazy
     def wording(self) -> Wording:
         # Of a row, each cell is one clause.
         return Wording(
-            self.text.translate(_NO_BRACKETS) if self.is_row else self.text, self.sheet.language
+            self.text.translate(_NO_BRACKETS) if self.is_row else self.text, self.parsed.language
         )
 
     @lazy
@@ -59,9 +59,11 @@ class Excerpt:
         """The stems of what it is about, without having to say so."""
         refers_back = self.place and _REFERS_BACK.match(self.text)
         subject = (
-            self.sheet.excerpts[self.place - 1].text.split()[:_SUBJECT_WORDS] if refers_back else []
+            self.parsed.excerpts[self.place - 1].text.split()[:_SUBJECT_WORDS]
+            if refers_back
+            else []
         )
-        return self.sheet.heading.known | all_stems_in(" ".join((self.lead, *subject)))
+        return self.parsed.heading.known | all_stems_in(" ".join((self.lead, *subject)))
 
     @lazy
     def own(self) -> frozenset[str]:
@@ -84,7 +86,7 @@ class Excerpt:
     @lazy
     def opening(self) -> "Excerpt":
         """The one without which it cannot be read: its list's lead, or what its "It" means."""
-        earlier = self.sheet.excerpts[: self.place]
+        earlier = self.parsed.excerpts[: self.place]
         if self.lead and not self.is_row:
             return next((one for one in reversed(earlier) if self.lead in one.text), self)
         return earlier[-1] if earlier and _REFERS_BACK.match(self.text) else self
@@ -94,14 +96,14 @@ class Excerpt:
         """With its neighbours; but the next row of a table is about something else."""
         if self.is_row:
             return [self]
-        return self.sheet.excerpts[max(self.place - 1, 0) : self.place + 2]
+        return self.parsed.excerpts[max(self.place - 1, 0) : self.place + 2]
 
     @lazy
     def known_nearby(self) -> frozenset[str]:
         return self.scope.union(*[excerpt.own for excerpt in self.window])
 
 
-class Sheet:
+class ParsedPassage:
     """A passage, read."""
 
     def __init__(self, passage: Passage, aliases: Sequence[str] = (), is_record: bool = False):

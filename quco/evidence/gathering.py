@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from kb_adapter import Passage
-from kb_adapter.errors import Outage
-from kb_adapter.words import contains
+from kb_adapter.base.errors import Outage
+from kb_adapter.base.words import contains
+from quco.base.lazy import lazy
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Sheet
+from quco.evidence.excerpts import ParsedPassage
 from quco.evidence.sources import Documents, Source
 from quco.extract.language.pairs import sides_of
 from quco.extract.language.remarks import plain
 from quco.extract.statements import Statement
-from quco.lazy import lazy
 
 _RELATED = 0.45  # of a text's words, by their rarity
 _QUESTION_CHARS = 2000  # from its end; what stands before is mostly pasted text
@@ -47,30 +47,32 @@ class Gatherer:
         self,
         statement: Statement,
         heads: Iterable[str],
-        recent: Sequence[Sheet],
+        recent: Sequence[ParsedPassage],
         said: Sequence[frozenset[str]],
     ) -> Evidence:
         """`recent` came closest to the latest statements, and `said` are their stems."""
         unnamed = dict.fromkeys(head for head in heads if not contains(statement.text, head))
         query = " ".join((*unnamed, statement.text))
         found = self._found(lambda source: source.on_statement(query))
-        sheets = tuple(dict.fromkeys((*found, *self._on_question, *recent)))
+        parsed_passages = tuple(dict.fromkeys((*found, *self._on_question, *recent)))
         is_counted = self.is_counted and not self.documents
         is_whole = bool(self.documents and self.documents.are_few)
         if is_whole and self.kbs:  # pages on other things would only blur what the documents lack
-            is_whole = not self._bear_on(Evidence(statement, ()), sheets)
-            sheets = tuple(sheet for sheet in sheets if sheet.is_given or not is_whole)
+            is_whole = not self._bear_on(Evidence(statement, ()), parsed_passages)
+            parsed_passages = tuple(
+                parsed for parsed in parsed_passages if parsed.is_given or not is_whole
+            )
 
         def shown() -> list[Passage]:
-            return [sheet.passage for sheet in (self._linked if is_counted else sheets)]
+            return [parsed.passage for parsed in (self._linked if is_counted else parsed_passages)]
 
-        def further(query: str, near: Sequence[Sheet]) -> list[Sheet]:
+        def further(query: str, near: Sequence[ParsedPassage]) -> list[ParsedPassage]:
             pages = [*near, *recent, *self._on_question[:1]]
             return [] if is_whole else self._found(lambda source: source.further(query, pages))
 
         return Evidence(
             statement,
-            sheets,
+            parsed_passages,
             self.sources,
             setting=self.asked.wording.stems.union(*said),
             is_whole=is_whole,
@@ -79,29 +81,29 @@ class Gatherer:
             further=further,
         )
 
-    def _bear_on(self, said: Evidence, sheets: Sequence[Sheet]) -> bool:
+    def _bear_on(self, said: Evidence, parsed_passages: Sequence[ParsedPassage]) -> bool:
         """Whether any page of the knowledge base has much of the statement or of the question."""
         texts = [text for text in (said, Evidence(self.asked, ())) if text.weights]
-        pages = (sheet for sheet in sheets if not sheet.is_given)
+        pages = (parsed for parsed in parsed_passages if not parsed.is_given)
         return any(text.share_in(page.known) >= _RELATED for page in pages for text in texts)
 
     @lazy
-    def _on_question(self) -> list[Sheet]:
+    def _on_question(self) -> list[ParsedPassage]:
         question = self.asked.said
         return self._found(lambda source: source.on_statement(question)) if question else []
 
     @lazy
-    def _linked(self) -> list[Sheet]:
+    def _linked(self) -> list[ParsedPassage]:
         """Also the pages that the question's own lead to."""
         sides = [side.question for side in sides_of(self.question, self.topics)]
         queries = sides or list(filter(None, [self.asked.said]))
         return self._found(lambda one: [s for q in queries for s in one.on_question(q, self.top_k)])
 
-    def _found(self, search: Callable[[Source], Sequence[Sheet]]) -> list[Sheet]:
-        sheets: list[Sheet] = []
+    def _found(self, search: Callable[[Source], Sequence[ParsedPassage]]) -> list[ParsedPassage]:
+        parsed_passages: list[ParsedPassage] = []
         for source in self.sources:
             try:
-                sheets += search(source)
+                parsed_passages += search(source)
             except Outage as outage:
                 self.on_outage(outage)
-        return list(dict.fromkeys(sheets))
+        return list(dict.fromkeys(parsed_passages))

@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 
 from kb_adapter import Passage
-from kb_adapter.words import encodable
+from kb_adapter.base.words import encodable
 from quco.extract.json_text import words_of_key
 from quco.messages import ToolCall
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from quco.evidence.excerpts import Excerpt, Sheet
+from quco.base.lazy import lazy
+from quco.evidence.excerpts import Excerpt, ParsedPassage
 from quco.extract.language.vocabulary import rarity_of
 from quco.extract.wording import Wording
-from quco.lazy import lazy
 
 _CONTEXT, _CONTEXT_WORD = 3, 0.6  # the most that it counts, and one of its words, in own words
 _IN_SCOPE = 0.6  # a word of the excerpt's heading or lead, beside one of its own
@@ -23,30 +23,30 @@ class Ranking:
 
     text: str
     context: str  # its heading, its question and what came before it
-    sheets: Sequence[Sheet]
+    parsed_passages: Sequence[ParsedPassage]
 
     def window(
         self, budget: int, size: Callable[[str], int], first: Iterable[Excerpt] = ()
     ) -> list[Excerpt]:
         """After `first`, the best that fit the budget. Each passage's keep their own order."""
-        taken: dict[Sheet, set[Excerpt]] = {}
+        taken: dict[ParsedPassage, set[Excerpt]] = {}
         for excerpt in (*first, *self.excerpts):
-            held = taken.get(excerpt.sheet, set())
+            held = taken.get(excerpt.parsed, set())
             new = {excerpt, excerpt.opening} - held
             cost = sum(size(one.text) + 1 for one in new) + _HEADING_TOKENS * (not held)
             if cost <= budget or not taken:
-                taken[excerpt.sheet] = held | new
+                taken[excerpt.parsed] = held | new
                 budget -= cost
             if budget < _HEADING_TOKENS:  # only scraps would fit
                 break
-        return [one for sheet, held in taken.items() for one in sheet.excerpts if one in held]
+        return [one for parsed, held in taken.items() for one in parsed.excerpts if one in held]
 
     @lazy
     def excerpts(self) -> list[Excerpt]:
         """The best first."""
         fits = dict(self._fits)
         for anchor in self.anchors:
-            for excerpt in anchor.sheet.excerpts:
+            for excerpt in anchor.parsed.excerpts:
                 steps = abs(excerpt.place - anchor.place)
                 fits[excerpt] += _BESIDE_AN_ANCHOR * self._fits[anchor] * 0.5 ** (steps - 1)
         return list(dict.fromkeys((*self.anchors, *sorted(fits, key=lambda one: -fits[one]))))
@@ -78,7 +78,7 @@ class Ranking:
         shares = dict.fromkeys(context, min(_CONTEXT / max(len(context), 1), _CONTEXT_WORD))
         shares |= dict.fromkeys(self._own, 1)
         holders = dict.fromkeys(shares, 1)
-        excerpts = [excerpt for sheet in self.sheets for excerpt in sheet.excerpts]
+        excerpts = [excerpt for parsed in self.parsed_passages for excerpt in parsed.excerpts]
         for excerpt in excerpts:
             for stem in excerpt.own.intersection(holders):
                 holders[stem] += 1
@@ -92,11 +92,11 @@ class Ranking:
     @lazy
     def _fits(self) -> dict[Excerpt, float]:
         weights, fits = self._weights, {}
-        for sheet in self.sheets:
-            shared = {stem: weight for stem, weight in weights.items() if stem in sheet.known}
+        for parsed in self.parsed_passages:
+            shared = {stem: weight for stem, weight in weights.items() if stem in parsed.known}
             whole = _PASSAGE * sum(shared.values())
-            own = [0, *(_worth(shared, excerpt.own) for excerpt in sheet.excerpts), 0]
-            for place, excerpt in enumerate(sheet.excerpts):
+            own = [0, *(_worth(shared, excerpt.own) for excerpt in parsed.excerpts), 0]
+            for place, excerpt in enumerate(parsed.excerpts):
                 around = _IN_SCOPE * _worth(shared, excerpt.scope - excerpt.own)
                 around += _NEIGHBOUR * max(own[place], own[place + 2])
                 fits[excerpt] = own[place + 1] + around + whole

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 
 #: The relation of a bare or concluding answer, whose head is what the question is about.
 MAX_TRIPLES = 64

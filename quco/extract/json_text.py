@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, chain, islice
 from typing import Any
 
-from kb_adapter.words import encodable, words
+from kb_adapter.base.words import encodable, words
 from quco.extract.sentences import Piece, SentenceCutter, split_sentences
 
 Path = tuple[str | int, ...]

@@ -10,7 +10,7 @@ from quco.extract.extractor import Context, ExtractionError, Triple
 from quco.extract.language import lexicon
 from quco.extract.names import KnownNames
 from quco.extract.rules import MAX_ENTITIES, RuleExtractor
-from quco.generate.models.model import Model, ModelError, Request
+from quco.model import Model, ModelError, Request
 
 _MAX_TOKENS = 256
 _CLAIMS_TASK = (

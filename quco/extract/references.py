@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kb_adapter.words import contains, phrase_key
+from kb_adapter.base.words import contains, phrase_key
 from quco.extract.extractor import ANSWER, Context, Triple
 from quco.extract.language import lexicon
 from quco.extract.language.roles import CUES, FAMILY, PEOPLE, meaning_of

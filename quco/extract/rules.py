@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from kb_adapter.words import phrase_key
+from kb_adapter.base.words import phrase_key
 from quco.extract import references
 from quco.extract.extractor import Context, Triple
 from quco.extract.language import lexicon

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from kb_adapter.words import OTHER_STOPS
+from kb_adapter.base.words import OTHER_STOPS
 from quco.extract.language import lexicon
 from quco.extract.tokenizer import LIST_MARKER
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import spacy
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import phrase_key
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import phrase_key
 from quco.extract import references
 from quco.extract.extractor import Context, Triple
 from quco.extract.language import german, lexicon

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
+from quco.base.lazy import lazy
 from quco.extract.language import lexicon
 from quco.extract.language.remarks import admits_no_answer, asserted_in, plain
 from quco.extract.rules import FINAL_ANSWER
 from quco.extract.sentences import Piece
 from quco.extract.wording import Value, Wording, is_within
-from quco.lazy import lazy
 
 _MARKER = re.compile(r"(?:> ?)*+(?:(?P<bullet>[-*+•]|\d{1,3}[.)])(?:\s+|\Z)(?:\[[ xX]\] )?)?")
 _HEADING = re.compile(r"(#{1,6}) +(.*)|(\*\*|__)(?!.*[.!]\3\Z)((?:(?!\3).){1,80})\3:?\Z", re.S)

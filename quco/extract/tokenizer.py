@@ -2,7 +2,7 @@
 
 import re
 
-from kb_adapter.words import phrase_key
+from kb_adapter.base.words import phrase_key
 from quco.extract.language import german, lexicon
 from quco.extract.language.dates import DATE
 from quco.extract.language.roles import CUES, PERSON_NOUNS

@@ -10,8 +10,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from kb_adapter.languages import ENGLISH, STOP_WORDS, language_of
-from kb_adapter.words import HUMP, WORD, fold, phrase_key, words
+from kb_adapter.base.languages import ENGLISH, STOP_WORDS, language_of
+from kb_adapter.base.words import HUMP, WORD, fold, phrase_key, words
+from quco.base.lazy import lazy
 from quco.extract.identifiers import Identifier, identifiers_in
 from quco.extract.language.german import is_german
 from quco.extract.language.vocabulary import (
@@ -25,7 +26,6 @@ from quco.extract.language.vocabulary import (
     stop_words_of,
 )
 from quco.extract.quantities import Quantity, quantities_in
-from quco.lazy import lazy
 
 _TOKEN = re.compile(
     rf"{WORD.pattern}|[,;.!?](?=\s)|(?<=[a-z]{{3}})\.(?=[A-Z][a-z]+ )|[()—，；、]|\s[-–]\s"

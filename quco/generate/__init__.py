@@ -11,8 +11,8 @@ from quco.generate.events import (
     Retrieved,
     Written,
 )
-from quco.generate.models.model import Chunk, Model, ModelError, Request
 from quco.generate.policy import Opening, Plan, Policy, Review, Search, Turn
+from quco.model import Chunk, Model, ModelError, Request
 
 __all__ = [
     "Aside",

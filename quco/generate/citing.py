@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from kb_adapter import Passage
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
 from quco.generate.merging import distinct
 from quco.results import Sentence
 

@@ -8,11 +8,11 @@ from itertools import dropwhile, takewhile
 from kb_adapter import Passage
 from quco.extract.sentences import Piece, SentenceCutter
 from quco.generate.driving import Reader, Reading
-from quco.generate.echoes import Echoes
 from quco.generate.events import Aside
-from quco.generate.models.model import Chunk, Request, estimate_tokens
-from quco.generate.prompt import repeats_a_note, with_passages
+from quco.generate.repetitions import Repetitions
 from quco.messages import Message, ToolCall, text_of
+from quco.model import Chunk, Request, estimate_tokens
+from quco.prompt import repeats_a_note, with_passages
 from quco.results import Usage
 
 _REFUSALS = "refusal", "content_filter"
@@ -76,7 +76,7 @@ class Draft(Reader):
         self, request: Request, kept: Sequence[Piece], replaced: Sequence[Piece], separator: str
     ) -> None:
         super().__init__(request)
-        self._cutter, self._echoes = SentenceCutter(kept), Echoes(kept, replaced)
+        self._cutter, self._repetitions = SentenceCutter(kept), Repetitions(kept, replaced)
         self._separator = separator if kept else None  # until the first new sentence
         self._unread: deque[Piece | Aside] = deque()
         self._ahead: deque[Piece | Aside] = deque()
@@ -199,7 +199,7 @@ class Draft(Reader):
 
     def _take(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
-            if (self.request.note and repeats_a_note(piece.text)) or self._echoes.has(piece):
+            if (self.request.note and repeats_a_note(piece.text)) or self._repetitions.has(piece):
                 continue
             if self._separator is None:
                 self._unread.append(piece)

@@ -9,8 +9,8 @@ from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmana
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from quco.concurrency import Cancellation, Cancelled, blocking, in_thread, on_pool
-from quco.generate.models.model import AsyncModel, Chunk, Model, Request, chunks_of
+from quco.base.concurrency import Cancellation, Cancelled, blocking, in_thread, on_pool
+from quco.model import AsyncModel, Chunk, Model, Request, chunks_of
 
 log = logging.getLogger(__name__)
 

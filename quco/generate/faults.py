@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
+from quco.base.lazy import lazy
 from quco.codes import CONTRADICTIONS, Code
 from quco.evidence.excerpts import Excerpt
 from quco.extract.identifiers import stands_in
@@ -16,7 +17,6 @@ from quco.extract.sentences import Piece
 from quco.extract.statements import CELL_END
 from quco.extract.wording import Name, Value, Wording, all_stems_in, share_of
 from quco.generate.layout import is_lead_in, is_row, opening_of
-from quco.lazy import lazy
 from quco.messages import ToolCall
 from quco.results import Claim, worst
 from quco.verify.findings import Finding, Judged

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kb_adapter.languages import STOP_WORDS, language_of
-from kb_adapter.words import words
+from kb_adapter.base.languages import STOP_WORDS, language_of
+from kb_adapter.base.words import words
 
 _FEW_WORDS = 4
 _TURNS_READ = 8  # of the user's

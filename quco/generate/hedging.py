@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from kb_adapter import Passage
-from kb_adapter.languages import STOP_WORDS, language_of
-from kb_adapter.pages import HEADING_SEPARATOR
-from kb_adapter.ratings import FACT, TENTATIVE, band_of
-from kb_adapter.words import words
+from kb_adapter.base.languages import STOP_WORDS, language_of
+from kb_adapter.base.words import words
+from kb_adapter.content.pages import HEADING_SEPARATOR
+from kb_adapter.content.ratings import FACT, TENTATIVE, band_of
 from quco.codes import CONTRADICTIONS
 from quco.generate.policy import Review
 from quco.results import Claim, Sentence, weakest_support

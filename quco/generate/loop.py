@@ -13,8 +13,8 @@ from quco.generate.driving import Reader, Reading
 from quco.generate.events import Aside, Counted, Event, Finished
 from quco.generate.faults import Fault, withdraws
 from quco.generate.layout import is_lead_in
-from quco.generate.mending import Mended, Mender
 from quco.generate.policy import Review
+from quco.generate.rewriting import Mended, Rewriter
 from quco.generate.structured import written_as_json
 from quco.generate.writing import Writer, review_of
 from quco.verify.findings import Finding
@@ -65,7 +65,7 @@ class Loop:
             if is_first and (yield from self._is_on_another_subject(piece, draft)):
                 return (yield from self._decline(piece, draft))
             review = writer.review(piece)
-            if writer.wants_mending(review):
+            if writer.wants_rewriting(review):
                 return (yield from self._mend(piece, review, draft))
             can_search = writer.searches.are_possible and writer.drafter.tokens_left > 0
             search = review.search if can_search else None
@@ -73,7 +73,7 @@ class Loop:
                 draft.close()
                 writer.repairs += 1
                 writer.turn.attempts.append(writer.sentence(piece, review))
-                with writer.check.watch.stage("repair"):  # the rewrite is the next round's draft
+                with writer.check.timeline.stage("repair"):  # the rewrite is the next round's draft
                     yield writer.reject(piece, review)
                     yield from writer.searches.run(search)
                 return writer.continuation(piece.before)
@@ -93,10 +93,10 @@ class Loop:
         mended = None
         if writer.can_repair:
             others = writer.texts_beside(draft.ahead)
-            mender = Mender(
+            rewriter = Rewriter(
                 fault, writer.check.finding_on, writer.rewrite, others, ask=writer.correction
             )
-            events, mended, review = yield from writer.mended(mender, review)
+            events, mended, review = yield from writer.mended(rewriter, review)
             yield from events
         if mended:
             yield from writer.settle(mended.piece, review)

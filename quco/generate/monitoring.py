@@ -7,9 +7,9 @@ from quco.generate.citing import sources_of
 from quco.generate.drafting import usage_of
 from quco.generate.driving import Reader
 from quco.generate.events import Aside, Event, Finished, Released, Written
-from quco.generate.models.model import Chunk
 from quco.generate.writing import Task
 from quco.messages import ToolCall
+from quco.model import Chunk
 from quco.results import Answer, Sentence
 from quco.verify.checker import Checker
 

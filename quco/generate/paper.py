@@ -3,7 +3,7 @@
 from dataclasses import replace
 from statistics import fmean
 
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
 from quco.generate.policy import Opening, Plan, Review, Search, Turn
 from quco.results import Claim
 

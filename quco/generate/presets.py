@@ -4,29 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kb_adapter import Passage
-from kb_adapter.words import contains, unqualified
+from kb_adapter.base.words import contains, unqualified
 from quco.codes import FAILURES, Code
 from quco.extract.extractor import ANSWER
 from quco.extract.language.pairs import Side, sides_of
 from quco.generate.faults import doubted_end
-from quco.generate.focus import (
+from quco.generate.follow_ups import leaned_on_by
+from quco.generate.merging import distinct, merged
+from quco.generate.page_packing import SECTIONS_A_PAGE, are_of_a_manual, pages_of
+from quco.generate.paper import REPAIR, PaperPolicy
+from quco.generate.policy import Opening, Plan, Review, Search, Turn
+from quco.generate.trimming import (
     asks_for_one_fact,
     excerpts,
     query_for_the_rest,
     with_the_rest,
     worth_showing,
 )
-from quco.generate.follow_ups import leaned_on_by
-from quco.generate.manuals import SECTIONS_A_PAGE, are_of_a_manual, pages_of
-from quco.generate.merging import distinct, merged
-from quco.generate.paper import REPAIR, PaperPolicy
-from quco.generate.policy import Opening, Plan, Review, Search, Turn
 from quco.results import Claim, Entity
 from quco.settings import Settings
 from quco.verify.counted import passages_with
 from quco.verify.spellings import kind_of_value
 
 _EARLIER_CHARS = 300  # of the question before a follow-up
+_FILLS_FROM = 3  # a lower `top_k` asks for a small prompt
 _UNCUT = 2  # passages that speak of a rejected sentence
 # A conclusion's doubt has had its repair, an order is turned round, and a rewrite needs a check.
 _NOT_REWRITTEN = Code.RESTS_ON_DOUBT, Code.WRONG_ORDER, *FAILURES
@@ -38,10 +39,10 @@ class DefaultPolicy(PaperPolicy):
     def __init__(self, settings: Settings, has_corpus: bool) -> None:
         super().__init__(settings.entity_threshold)
         # A name that is frequent in a user's own pages is not one that the model knows.
-        self._trusts_counts = has_corpus or "entity_threshold" in settings.model_fields_set
+        self._trusts_counts = has_corpus or settings.entity_threshold == 0
         self._max_passages = settings.max_passages
-        is_fixed = "top_k" in settings.model_fields_set
-        self._sections = 0 if is_fixed else SECTIONS_A_PAGE * settings.max_passages
+        is_narrow = settings.top_k < _FILLS_FROM
+        self._sections = 0 if is_narrow else SECTIONS_A_PAGE * settings.max_passages
 
     def start(self, turn: Turn) -> Opening:
         opening = super().start(turn)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from kb_adapter import Passage, Retriever
-from kb_adapter.errors import Outage
-from kb_adapter.plugins import usable_passages
+from kb_adapter.base.errors import Outage
+from kb_adapter.search.plugins import usable_passages
 from quco.extract.wording import Wording, all_stems_in, share_of
 from quco.generate.events import Retrieved
-from quco.generate.manuals import are_of_a_manual
 from quco.generate.merging import distinct, fitted, merged
+from quco.generate.page_packing import are_of_a_manual
 from quco.generate.policy import Plan, Search, Turn
 from quco.results import Retrieval
 from quco.settings import Settings
@@ -31,7 +31,7 @@ class Searches:
     ) -> None:
         self._kb, self._documents, self._notes = kb, check.documents, check.notes
         self._closest, self._turn, self._settings = check.closest, turn, settings
-        self._watch, turn.outage = check.watch, check.outage
+        self._timeline, turn.outage = check.timeline, check.outage
         documents = check.documents
         self._given = documents.to_show(turn.told, settings.max_passages) if documents else []
         self._quoted: list[Passage] = []
@@ -76,7 +76,7 @@ class Searches:
             turn.passages = self._quoted
 
     def _retrieval(self, retrievers: Sequence[Retriever], query: str, search: Search) -> Retrieval:
-        with self._watch.stage("retrieval") as stage:
+        with self._timeline.stage("retrieval") as stage:
             passages = merged(self._search(one, query, search) for one in retrievers)
             is_insistent = search.sections is not None and query == self._turn.question
             if not passages and is_insistent and not self._documents:
@@ -100,7 +100,7 @@ class Searches:
         least = _RELATED
         if not self._documents:  # a note may be about anything
             least = min(share_in(" ".join(p.titled_text for p in own.search(query, 1))), least)
-        ours = {sheet.passage for sheet in own.sheets}
+        ours = {parsed.passage for parsed in own.parsed_passages}
         near = [p for p in found if p not in ours and share_in(p.titled_text) >= least]
         return [p for p in found if p in ours or p in near or (near and p.via)]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.extract.language import lexicon
 from quco.extract.language.remarks import plain
 from quco.extract.sentences import Piece

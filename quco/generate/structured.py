@@ -13,10 +13,10 @@ from quco.generate.driving import Reader
 from quco.generate.events import Dropped, Event
 from quco.generate.faults import Fault
 from quco.generate.hedging import note_for
-from quco.generate.mending import Mender
-from quco.generate.prompt import for_json
+from quco.generate.rewriting import Rewriter
 from quco.generate.schema import Schema
 from quco.generate.writing import Writer
+from quco.prompt import for_json
 from quco.results import Sentence
 
 MAX_EDITS = 500  # of one reply, since each is tried against the schema
@@ -109,13 +109,13 @@ class _JsonWriter:
                     return bool(NUMBER.fullmatch(text)) and self._fits(one.path, json.loads(text))
                 return self._fits(one.path, before + text + after)
 
-            if writer.wants_mending(review):
+            if writer.wants_rewriting(review):
                 others = writer.texts_beside(one.pieces)
                 fault, write = writer.fault_in(piece), partial(self._rewrite, one.path, place)
-                mender = Mender(
+                rewriter = Rewriter(
                     fault, writer.check.finding_on, write, others, lambda p: fits(str(p))
                 )
-                events, mended, review = yield from writer.mended(mender, review)
+                events, mended, review = yield from writer.mended(rewriter, review)
                 yield from events
                 if mended:
                     piece, value.is_changed = mended.piece, True

@@ -13,13 +13,13 @@ from quco.generate.events import Aside, Dropped, Event, Rejected
 from quco.generate.faults import Fault
 from quco.generate.hedging import note_for, source_confidence
 from quco.generate.layout import Layout
-from quco.generate.mending import Mended, Mender
-from quco.generate.models.model import Request
 from quco.generate.policy import Policy, Review, Turn
-from quco.generate.prompt import SOURCES_ONLY, asking_to_correct
+from quco.generate.rewriting import Mended, Rewriter
 from quco.generate.searching import Searches
 from quco.generate.settling import Dropping, Hedging, Settled
 from quco.messages import Message, ToolCall, schema_in
+from quco.model import Request
+from quco.prompt import SOURCES_ONLY, asking_to_correct
 from quco.results import Answer, Sentence
 from quco.settings import Settings
 from quco.verify.checker import AnswerCheck, Checker
@@ -124,39 +124,39 @@ class Writer:
             review = getattr(self.policy, "review_code", None)
         return review(piece.text, self.turn) if review and piece.text else Review()
 
-    def wants_mending(self, review: Review) -> bool:
+    def wants_rewriting(self, review: Review) -> bool:
         is_searched = review.search and self.searches.are_possible
         return self.can_repair and bool(
             review.correction or (is_searched and review.rewrite and review.mends)
         )
 
     def mended(
-        self, mender: Mender, review: Review
+        self, rewriter: Rewriter, review: Review
     ) -> Reading[tuple[list[Event], Mended | None, Review]]:
         """What happened on the way; and the better sentence with its verdict, if one was found."""
-        with self.check.watch.stage("repair") as stage:
-            events, mended, review = yield from self._mended(mender, review)
-            stage.repaired(mender.fault.piece.text, mended.piece.text if mended else None)
+        with self.check.timeline.stage("repair") as stage:
+            events, mended, review = yield from self._mended(rewriter, review)
+            stage.repaired(rewriter.fault.piece.text, mended.piece.text if mended else None)
         return events, mended, review
 
     def _mended(
-        self, mender: Mender, review: Review
+        self, rewriter: Rewriter, review: Review
     ) -> Reading[tuple[list[Event], Mended | None, Review]]:
-        fault, repairs = mender.fault, self.repairs
+        fault, repairs = rewriter.fault, self.repairs
         self.turn.attempts.append(self.sentence(fault.piece, review))
         searched: list[Event] = list(self.searches.run(review.search)) if review.search else []
         if review.correction:
             text, better = review.correction
             turned = fault.in_its_place(text)
-            mended = Mended(turned, Finding()) if mender.fits(turned) else None
+            mended = Mended(turned, Finding()) if rewriter.fits(turned) else None
         else:
-            mended = (yield from mender.mended()) if fault.claims else None
+            mended = (yield from rewriter.mended()) if fault.claims else None
             better = review_of(mended.finding) if mended else review
         self.repairs = max(self.repairs, repairs + 1)
         if not mended:
             return searched, None, review
         self.drafter.replaced.append(fault.piece)
-        rejected = [(fault.piece, review), *((p, review_of(found)) for p, found in mender.failed)]
+        rejected = [(fault.piece, review), *((p, review_of(found)) for p, found in rewriter.failed)]
         return [*(self.reject(*one) for one in rejected), *searched], mended, better
 
     def fault_in(self, piece: Piece) -> Fault:

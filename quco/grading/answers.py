@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from kb_adapter.languages import STOP_WORDS, language_of, stemmer_for
-from kb_adapter.words import fold
+from kb_adapter.base.languages import STOP_WORDS, language_of, stemmer_for
+from kb_adapter.base.words import fold
 from quco.extract.language import lexicon
 from quco.extract.sentences import split_sentences
 

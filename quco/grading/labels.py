@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.records import Record, read_records
+from kb_adapter.base.records import Record, read_records
 from quco.results import Sentence
 
 _FAULTY = {"1", "true", "yes", "wrong", "unsupported"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.records import Record, read_records
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.records import Record, read_records
 
 _SEVERAL = "all_answers"  # different ones, and not spellings of one
 _ANSWERS = (

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from kb_adapter.base.errors import Outage
 from kb_adapter.cluster.fields import CONFIDENCE
 from kb_adapter.cluster.search import Cluster
-from kb_adapter.errors import Outage
 from quco.infinigram.corpus import CorpusUnavailable, Count, Match, Term, phrases_of
 
 _TOKENS_OF_A_PASSAGE = 100  # roughly; a size only tells a small corpus from a comprehensive one

@@ -59,7 +59,7 @@ class CombinedCorpus(StopsEarly):
         return Count(count.value, count.exact and not outage)
 
     def _ask(self, ask: Callable[[SearchableCorpus], T]) -> tuple[list[T], Exception | None]:
-        from quco.concurrency import side_by_side  # a build starts sooner without asyncio
+        from quco.base.concurrency import side_by_side  # a build starts sooner without asyncio
 
         def attempt(part: SearchableCorpus) -> T | CorpusUnavailable:
             try:

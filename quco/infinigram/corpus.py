@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from kb_adapter.errors import Outage, QuCoError
-from kb_adapter.words import words
+from kb_adapter.base.errors import Outage, QuCoError
+from kb_adapter.base.words import words
 
 #: A phrase, or several spellings of it, any of which counts.
 Term = str | Sequence[str]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.infinigram.combined import CombinedCorpus
 from quco.infinigram.corpus import SearchableCorpus
 from quco.infinigram.local import LocalCorpus

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kb_adapter.index.segment import Segment
-from kb_adapter.snapshot import Snapshot
+from kb_adapter.index.snapshot import Snapshot
 from quco.infinigram.corpus import Count, Phrases
 from quco.infinigram.local import LocalCorpus
 from quco.infinigram.native.folder import open_index

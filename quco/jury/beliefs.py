@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, NonNegativeInt
 
-from kb_adapter.errors import QuCoError
-from quco.stored import Stored
+from kb_adapter.base.errors import QuCoError
+from quco.base.stored import Stored
 
 
 class Record(BaseModel, frozen=True):

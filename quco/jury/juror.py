@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Awaitable, Sequence
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from quco.concurrency import Cancellation, wait_for
+from kb_adapter.base.errors import QuCoError
+from quco.base.concurrency import Cancellation, wait_for
 from quco.messages import Message, text_of
 from quco.results import Answer
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from kb_adapter.errors import QuCoError
-from quco.concurrency import Cancellation, in_background
+from kb_adapter.base.errors import QuCoError
+from quco.base.concurrency import Cancellation, in_background
 from quco.grading.answers import answer_key, gist_of, is_right
 from quco.jury.beliefs import Ledger, Record, mass_above
 from quco.jury.juror import Juror

@@ -1,6 +1,6 @@
 """Makes the jury that the settings describe."""
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.jury.juror import Juror
 from quco.jury.jury import Jury
 from quco.rag import QuCo

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kb_adapter import Passage
-from quco.reach import UNNAMED
+from quco.base.reach import UNNAMED
 from quco.results import Report
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.storage import check_version
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import check_version
 
 FORMAT = 2  # the first has neither limits nor details
 FIRST_DAYS, FIRST_MAX_MB = 30, 10_000

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import encodable
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import encodable
 from quco.log import storing
 from quco.log.file import opened
 from quco.log.rows import digest_of

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.codes import CONTRADICTIONS, FAILURES, SILENCES
 from quco.extract.language import lexicon
 from quco.extract.language.remarks import admits_no_answer, plain

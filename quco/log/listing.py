@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.log.file import IS_FAULT, time_of
 from quco.log.selection import Json, Selection, Show
 

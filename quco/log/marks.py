@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.codes import flagged_up_to
 from quco.log.file import opened
 from quco.log.listing import Address

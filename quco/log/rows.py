@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from kb_adapter import Passage
-from kb_adapter.words import encodable
+from kb_adapter.base.words import encodable
 from quco.codes import BY_RISK, CONTRADICTIONS, FAILURES, Code
 from quco.log.entry import Entry
 from quco.log.file import SECOND
 from quco.log.gaps import gap_in
-from quco.masking import masked
 from quco.results import Answer, Claim, Sentence
+from quco.tracing.masking import masked
 
 MAX_DOCUMENT_CHARS = 1_000_000  # of one answer; more are not kept
 

@@ -11,10 +11,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from quco.base.reach import EVERYTHING, UNNAMED, Reach
 from quco.codes import Code
 from quco.log.file import DAY, opened
-from quco.reach import EVERYTHING, UNNAMED, Reach
 
 Json = dict[str, Any]
 Show = Literal["flagged", "repaired", "passed", "failed", "marked", "all"]

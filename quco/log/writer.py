@@ -14,7 +14,7 @@ from sys import getsizeof
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.log import storing
 from quco.log.entry import Entry
 from quco.log.file import Locked, limits_of, opened, prepare

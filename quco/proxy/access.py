@@ -10,9 +10,10 @@ from ipaddress import ip_address
 from itertools import product
 from urllib.parse import urlsplit
 
-from kb_adapter.errors import QuCoError
-from quco.reach import EVERYTHING, Reach
-from quco.settings import Check, KbSettings, Mode, Settings, secret_in
+from kb_adapter.base.errors import QuCoError
+from quco.base.reach import EVERYTHING, Reach
+from quco.settings import Settings
+from quco.settings.tables import Check, KbSettings, Mode, secret_in
 from quco.wire.errors import ApiError
 
 KEY_HEADERS = "authorization", "api-key", "x-api-key"

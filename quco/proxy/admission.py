@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from quco.concurrency import waited
+from quco.base.concurrency import waited
 from quco.proxy.access import Access
 from quco.proxy.error_page import error_page
 from quco.proxy.metrics import Metrics

@@ -15,9 +15,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from kb_adapter.errors import QuCoError
-from quco.assembly import build_engine
-from quco.concurrency import on_pool
+from kb_adapter.base.errors import QuCoError
+from quco.base.concurrency import on_pool
+from quco.engine.assembly import build_engine
 from quco.generate.models import open_model
 from quco.generate.models.server import api_key_for
 from quco.proxy.access import KEY_HEADERS, Access
@@ -114,8 +114,8 @@ class _Proxy:
             parts["corpus"] = await _state_of(on_pool(engine.corpus.size, threads))
         needed = parts if self._settings.on_outage == "refuse" else ["upstream"]
         is_ready = all(parts[name] == "up" for name in needed)
-        told = {"kb": "degraded", "problems": problems[:_MAX_PROBLEMS]} if problems else {}
-        return JSONResponse({"ready": is_ready, **parts, **told}, 200 if is_ready else 503)
+        faults = {"kb": "degraded", "problems": problems[:_MAX_PROBLEMS]} if problems else {}
+        return JSONResponse({"ready": is_ready, **parts, **faults}, 200 if is_ready else 503)
 
     async def exposition(self, request: Request) -> Response:
         return Response(self.metrics.exposition(), headers={"content-type": CONTENT_TYPE_LATEST})

@@ -8,10 +8,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
+from quco.base.reach import EVERYTHING, Reach
 from quco.proxy.access import Caller
-from quco.reach import EVERYTHING, Reach
-from quco.settings import Mode, OnUnsupported, Settings
+from quco.settings import Settings
+from quco.settings.groups import OnUnsupported
+from quco.settings.tables import Mode
 from quco.wire.errors import ApiError
 from quco.wire.http import Json
 

@@ -7,9 +7,9 @@ from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanage
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from kb_adapter.errors import QuCoError
-from quco.assembly import build_engine, settings_for
-from quco.concurrency import Cancellation, blocking, in_thread
+from kb_adapter.base.errors import QuCoError
+from quco.base.concurrency import Cancellation, blocking, in_thread
+from quco.engine.assembly import build_engine, settings_for
 from quco.generate.models import open_model
 from quco.proxy.access import Access
 from quco.proxy.answering import Head, Steps

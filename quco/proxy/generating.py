@@ -5,9 +5,9 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from kb_adapter.words import encodable
-from quco.concurrency import backlog
-from quco.engine import Engine, areport_of
+from kb_adapter.base.words import encodable
+from quco.base.concurrency import backlog
+from quco.engine.engine import Engine, areport_of
 from quco.evidence.documents import documents_of
 from quco.generate import Request
 from quco.generate.driving import adriven
@@ -21,9 +21,9 @@ from quco.proxy.relaying import Follower, labelled
 from quco.proxy.stored_routes import Storing
 from quco.results import Report
 from quco.settings import Settings
+from quco.tracing.timeline import Timeline
 from quco.verify.conversation import Conversation
 from quco.verify.detector.line import the_line
-from quco.watching import Watch
 from quco.wire.dialect import Asked, Dialect, Ending, Out
 from quco.wire.errors import ApiError, too_many_requests
 from quco.wire.http import Json
@@ -40,7 +40,7 @@ class Generation:
     storing: Storing
     engine: Engine
     wishes: Wishes
-    watch: Watch
+    timeline: Timeline
 
     def repaired(self, asked: Asked, server: Server) -> Steps:
         exchange, settings, last = self.exchange, self._settings, asked.conversation[-1]
@@ -50,11 +50,11 @@ class Generation:
         refuse_if_busy(settings)
         task = self._task_for(asked)
         self.storing.sources += self.engine.sources
-        steps = self.engine.steps(task, settings, self.watch, can_be_asked=False)
+        steps = self.engine.steps(task, settings, self.timeline, can_be_asked=False)
         upstream = Upstream(self.dialect, exchange.call, exchange.send, server, settings.timeout)
         events = adriven(steps, upstream, task.request.cancellation, settings.check_threads)
         outs = Checked(upstream, self.wishes.trace, exchange.notes).outs(events)
-        return self.replied(Replying(self.dialect, checked(self.watch)), outs)
+        return self.replied(Replying(self.dialect, checked(self.timeline)), outs)
 
     async def replied(self, replying: Replying, outs: AsyncGenerator[Out]) -> Steps:
         async with aclosing(outs):
@@ -66,14 +66,14 @@ class Generation:
                     yield step
 
     async def monitored(self, asked: Asked) -> Steps:
-        task, settings, watch = self._task_for(asked), self._settings, self.watch
+        task, settings, timeline = self._task_for(asked), self._settings, self.timeline
 
         async def check(text: str) -> Report:
-            about = task.conversation, task.documents, settings, watch
+            about = task.conversation, task.documents, settings, timeline
             return await areport_of(self.engine.checking(text, *about, "monitor"), settings)
 
-        with watch.stage("answer", settings.model or "") as span:
-            told = self.storing.see, span, self.exchange.notes, checked(watch)
+        with timeline.stage("answer", settings.model or "") as span:
+            told = self.storing.see, span, self.exchange.notes, checked(timeline)
             monitoring = Monitoring(Transcript(self.dialect), check, self._log_skip, *told)
             try:
                 async with aclosing(self._passed_through(monitoring)) as steps:
@@ -85,7 +85,7 @@ class Generation:
     async def skipped(self, cause: str) -> Steps:
         self.exchange.notes["unchecked"] = cause
         transcript = Transcript(self.dialect) if self.engine.records.log else None
-        passing = Passing(cause, transcript, self.storing.see, {"x-quco-id": self.watch.id})
+        passing = Passing(cause, transcript, self.storing.see, {"x-quco-id": self.timeline.id})
         has_begun = False
         try:
             async with aclosing(self._passed_through(passing)) as steps:
@@ -109,7 +109,7 @@ class Generation:
         with suppress(AttributeError, LookupError, TypeError):  # it may be skipped for just that
             said = self.dialect.conversation()
         asked = Conversation(said, has_evidence=False).question[:MAX_QUESTION_CHARS]
-        about = self.watch, self._settings, self.engine.sources
+        about = self.timeline, self._settings, self.engine.sources
         self.engine.records.keep_skipped(asked, text, cause, *about)
 
     @cached_property
@@ -141,5 +141,5 @@ def refuse_if_busy(settings: Settings) -> None:
         raise too_many_requests(f"the proxy is {wait:.0f} seconds behind with its checks", wait / 2)
 
 
-def checked(watch: Watch) -> dict[str, str]:
-    return {"x-quco": "checked", "x-quco-id": watch.id}
+def checked(timeline: Timeline) -> dict[str, str]:
+    return {"x-quco": "checked", "x-quco-id": timeline.id}

@@ -6,10 +6,11 @@ from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import encodable
-from quco.concurrency import on_pool
-from quco.engine import Engine, areport_of
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import encodable
+from quco.base.concurrency import on_pool
+from quco.base.reach import EVERYTHING
+from quco.engine.engine import Engine, areport_of
 from quco.evidence.documents import documents_of
 from quco.jury.seating import jury_for
 from quco.proxy.answering import Head, Replying, Steps
@@ -23,10 +24,9 @@ from quco.proxy.signed import Restoring
 from quco.proxy.skipping import to_check
 from quco.proxy.stored import Shelf
 from quco.proxy.stored_routes import Storing
-from quco.reach import EVERYTHING
 from quco.settings import Settings
+from quco.tracing.timeline import Timeline, Via, user_in
 from quco.verify.conversation import Conversation
-from quco.watching import Via, Watch, user_in
 from quco.wire.anthropic import Anthropic
 from quco.wire.chat import Chat
 from quco.wire.completions import Completions
@@ -66,7 +66,7 @@ class Handler:
                     head = step if isinstance(step, Head) else head
                     yield step
         except QuCoError as failure:
-            error = ApiError.of(failure, self.engine.told)
+            error = ApiError.of(failure, self.engine.without_paths)
             exchange.notes["failure"], body = (
                 error.status,
                 error.body(self._secret, exchange.call.path),
@@ -121,8 +121,8 @@ class Handler:
         exchange.call = replace(
             exchange.call, headers={**exchange.call.headers, **JSON}, body=content
         )
-        engine, watch = self._engine_for(exchange, wishes), self._watch(exchange, body)
-        generation = Generation(exchange, dialect, storing, engine, wishes, watch)
+        engine, timeline = self._engine_for(exchange, wishes), self._timeline(exchange, body)
+        generation = Generation(exchange, dialect, storing, engine, wishes, timeline)
         if self._jury and body.get("model") == self._jury_name:
             if exchange.caller.reach != EVERYTHING or wishes.reach != EVERYTHING:
                 raise ApiError(403, "the jury reads all knowledge bases, and this request may not")
@@ -152,11 +152,11 @@ class Handler:
         with blaming("documents"):
             documents = documents_of(given := body.get("documents", wishes.documents))
             await on_pool(partial(engine.require_evidence, given, said), settings.check_threads)
-        watch = self._watch(exchange, body)
-        checking = engine.checking(encodable(text), said, documents, settings, watch)
+        timeline = self._timeline(exchange, body)
+        checking = engine.checking(encodable(text), said, documents, settings, timeline)
         report = await areport_of(checking, settings)
         exchange.notes["sentences"] = [sentence.status for sentence in report.sentences]
-        yield Head(200, JSON | checked(watch))
+        yield Head(200, JSON | checked(timeline))
         yield report.model_dump_json().encode()
 
     def _engine_for(self, exchange: Exchange, wishes: Wishes) -> Engine:
@@ -164,7 +164,9 @@ class Handler:
         with blaming("quco.kbs" if wishes.reach.corpora is None else "quco"):
             return self.engine.within(exchange.caller.reach).within(wishes.reach)
 
-    def _watch(self, exchange: Exchange, body: Json) -> Watch:
-        watch = self.engine.records.watch(self._via, exchange.caller.key, exchange.call.headers)
-        exchange.notes["id"], watch.user = watch.id, user_in(body)
-        return watch
+    def _timeline(self, exchange: Exchange, body: Json) -> Timeline:
+        timeline = self.engine.records.timeline(
+            self._via, exchange.caller.key, exchange.call.headers
+        )
+        exchange.notes["id"], timeline.user = timeline.id, user_in(body)
+        return timeline

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from functools import partial
 
-from quco.concurrency import Cancellation, in_background
+from quco.base.concurrency import Cancellation, in_background
 from quco.jury import Jury
 from quco.messages import messages_of
 from quco.proxy.skipping import asked_in

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import encodable
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import encodable
 from quco.proxy.bodies import MAX_CHECKED_CHARS
 from quco.results import Report
-from quco.tracing import Span
+from quco.tracing.spans import Span
 from quco.wire.dialect import CallPiece, Dialect, Passed
 from quco.wire.errors import decoding
 from quco.wire.http import Json

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from quco.concurrency import on_pool
+from quco.base.concurrency import on_pool
 from quco.proxy.admission import body_of
 from quco.proxy.bodies import parsed
 from quco.proxy.rendering.marks import Marked

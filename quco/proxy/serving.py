@@ -13,7 +13,7 @@ from typing import Any
 import uvicorn
 from starlette.applications import Starlette
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.proxy.access import is_loopback
 from quco.proxy.app import create_app
 from quco.proxy.metrics import SHARED_FOLDER, log_as_json

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from quco.concurrency import on_pool
+from quco.base.concurrency import on_pool
 from quco.messages import Message, text_of
 from quco.proxy.bodies import parsed
 from quco.proxy.stored import Shelf, Stored

@@ -1,6 +1,6 @@
 """Decides whether a request passes through unchecked. The words in its messages have no say."""
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.proxy.access import Caller
 from quco.wire.dialect import FORCED_CALL, NO_TOKENS, Asked, Dialect, Unchecked, unchecked_if
 from quco.wire.errors import ApiError

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from kb_adapter.json_cache import JsonCache
-from kb_adapter.storage import cache_home
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.storage import cache_home
 from quco.messages import Message
 from quco.proxy.access import Caller
 from quco.wire.errors import ApiError

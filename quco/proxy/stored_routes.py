@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
 
-from quco.concurrency import on_pool
+from quco.base.concurrency import on_pool
 from quco.messages import ChatMessage, Message
 from quco.proxy.answering import Head, Steps
 from quco.proxy.chains import Chain, without_id

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from kb_adapter.storage import write_atomically
+from kb_adapter.base.storage import write_atomically
 from quco.evidence.excerpts import Excerpt
 from quco.verify.detector.inputs import Encoder, Unit
 

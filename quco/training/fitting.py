@@ -17,7 +17,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
-from kb_adapter.storage import write_atomically
+from kb_adapter.base.storage import write_atomically
 from quco.training.examples import UNMARKED, Example, read_examples
 from quco.training.network import Network
 from quco.verify.detector.adapter import LABELS, Adapter

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from random import Random
 
-from quco.evidence.excerpts import Excerpt, Sheet
+from quco.evidence.excerpts import Excerpt, ParsedPassage
 from quco.evidence.window import Ranking
 from quco.extract.code import names_used_in
 from quco.extract.json_text import JsonText
@@ -53,9 +53,9 @@ class Lesson:
 
     encoder: Encoder
     chance: Random
-    own: Sequence[Sheet]
-    near: Sequence[Sheet]  # what a search of the same documents would bring beside them
-    far: Sequence[Sheet]  # what a search of documents on another field would bring
+    own: Sequence[ParsedPassage]
+    near: Sequence[ParsedPassage]  # what a search of the same documents would bring beside them
+    far: Sequence[ParsedPassage]  # what a search of documents on another field would bring
 
     def examples(self, case: WrittenCase) -> Iterator[Example]:
         reply = Reply(case.question, case.history)
@@ -97,7 +97,7 @@ class Lesson:
         window = ranking.window(self.chance.choice(BUDGETS), self.encoder.size, first)
         if label in (Label.NO_CLAIM, Label.NOT_STATED):
             return example_of(self.encoder, window, unit, label, _errors(unit, true), None, weight)
-        shown = sum(len(one.text) for one in window if one.sheet in self.own)
+        shown = sum(len(one.text) for one in window if one.parsed in self.own)
         is_whole = shown >= _NEARLY_ALL * sum(len(one.text) for one in in_own.excerpts)
         if not (set(window) >= set(in_own.anchors if is_whole else needed)):
             return example_of(self.encoder, window, unit, Label.OPEN, weight=weight)
@@ -120,18 +120,18 @@ class Lesson:
     def _off_topic(self, line: Line, reply: Reply) -> Iterator[Example]:
         label = Label.NO_CLAIM if line.label == Label.NO_CLAIM else Label.UNRELATED
         for unit, is_code in reply.after(line.text)[0].items():
-            for sheets in (self.near, self.far):
-                yield self.beside(sheets, unit, label | Label.NO_CLAIM * is_code)
+            for parsed_passages in (self.near, self.far):
+                yield self.beside(parsed_passages, unit, label | Label.NO_CLAIM * is_code)
 
-    def beside(self, sheets: Sequence[Sheet], unit: Unit, label: Label) -> Example:
-        ranking = Ranking(unit.text, unit.context, sheets)
+    def beside(self, parsed_passages: Sequence[ParsedPassage], unit: Unit, label: Label) -> Example:
+        ranking = Ranking(unit.text, unit.context, parsed_passages)
         window = ranking.window(self.chance.choice(BUDGETS), self.encoder.size)
         return example_of(self.encoder, window, unit, label)
 
 
-def _overlap(unit: Unit, sheets: Sequence[Sheet]) -> int:
+def _overlap(unit: Unit, parsed_passages: Sequence[ParsedPassage]) -> int:
     stems = Wording(unit.text).stems
-    return max(len(stems & sheet.known) for sheet in sheets)
+    return max(len(stems & parsed.known) for parsed in parsed_passages)
 
 
 def _errors(unit: Unit, true: Unit) -> list[tuple[int, int]]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from random import Random
 
 from kb_adapter import Passage
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import read_text
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import read_text
 from quco.training.examples import Label
 
 _MAX_CHARS = 50_000_000

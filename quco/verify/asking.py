@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from kb_adapter import Passage
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.codes import Code
-from quco.generate.models.model import Model, Request, chunks_of
-from quco.generate.prompt import quoted
 from quco.messages import Message
+from quco.model import Model, Request, chunks_of
+from quco.prompt import quoted
 from quco.verify.judge import Case, Verdict, not_stated
 from quco.verify.premises import premise_of
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from kb_adapter import Passage
-from kb_adapter.ratings import FACT, band_of
+from kb_adapter.content.ratings import FACT, band_of
 from quco.codes import Code
 from quco.extract import Context, Triple
 from quco.results import Claim

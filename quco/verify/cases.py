@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kb_adapter import Passage
+from quco.base.lazy import lazy
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Sheet
+from quco.evidence.excerpts import ParsedPassage
 from quco.evidence.gathering import Gatherer
 from quco.extract import Context, Extractor, Triple
 from quco.extract.extractor import ANSWER, TooManyClaims, require_few
 from quco.extract.names import KnownNames
 from quco.extract.statements import Outline, Statement
-from quco.lazy import lazy
 from quco.results import Sentence
 from quco.verify.comparison import Comparison
 from quco.verify.context import context_after
@@ -36,7 +36,7 @@ class Progress:
     sentences: tuple[Sentence, ...] = ()
     novelties: tuple[float, ...] = ()
     stems: tuple[frozenset[str], ...] = ()
-    sheets: tuple[Sheet, ...] = ()
+    parsed_passages: tuple[ParsedPassage, ...] = ()
     keyness: Mapping[str, float] = field(default_factory=dict)
     is_on_topic: bool = False
 
@@ -45,8 +45,10 @@ class Progress:
 
     def _with(self, comparison: Comparison) -> "Progress":
         evidence, statement = comparison.evidence, comparison.evidence.statement
-        closest = (excerpt.sheet for excerpt in evidence.excerpts[:1])
-        progress = replace(self, sheets=tuple(dict.fromkeys((*closest, *self.sheets)))[:_RECENT])
+        closest = (excerpt.parsed for excerpt in evidence.excerpts[:1])
+        progress = replace(
+            self, parsed_passages=tuple(dict.fromkeys((*closest, *self.parsed_passages)))[:_RECENT]
+        )
         if statement.kind != "code":
             novelties = *self.novelties[-_NOVELTIES_REMEMBERED:], comparison.novelty
             progress = replace(progress, novelties=novelties)
@@ -75,8 +77,10 @@ class Cases:
         if statement.is_answer and not statement.about and self.gatherer.asked.said:
             statement = replace(statement, about=(self.gatherer.asked.said,))
         heads = (triple.head for triple in triples)
-        evidence = self.gatherer.on_statement(statement, heads, progress.sheets, progress.stems)
-        comparison = Comparison(evidence, self.conversation.sheet, progress.novelties)
+        evidence = self.gatherer.on_statement(
+            statement, heads, progress.parsed_passages, progress.stems
+        )
+        comparison = Comparison(evidence, self.conversation.parsed, progress.novelties)
         progress = (
             progress if statement.is_remark else self._with_topic(progress, evidence, triples)
         )
@@ -91,7 +95,7 @@ class Cases:
         self, statement: Statement, context: Context, passages: Sequence[Passage]
     ) -> Case:
         comparison = Comparison(
-            Evidence(statement, (), shown=lambda: passages), Sheet(Passage(text=""))
+            Evidence(statement, (), shown=lambda: passages), ParsedPassage(Passage(text=""))
         )
         return Case(comparison, context, self.extractor.claims(statement.said, context))
 

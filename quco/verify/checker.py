@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kb_adapter import Passage
-from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.base.errors import Outage, QuCoError
+from quco.base.concurrency import side_by_side
+from quco.base.lazy import lazy
 from quco.codes import CONTRADICTIONS, Code
-from quco.concurrency import side_by_side
 from quco.evidence.gathering import Gatherer
 from quco.evidence.sources import Documents, Source
 from quco.extract import Context, Extractor
@@ -17,15 +18,14 @@ from quco.extract.sentences import Piece, split_sentences
 from quco.extract.statements import Outline, Statement
 from quco.infinigram import Corpus, CorpusUnavailable
 from quco.infinigram.combined import is_remote
-from quco.lazy import lazy
 from quco.results import Entity, Report, Sentence
 from quco.settings import Settings
+from quco.tracing.timeline import Timeline
 from quco.verify.cases import Cases, Progress
 from quco.verify.conversation import Conversation
 from quco.verify.detector.judge import DetectorJudge
 from quco.verify.findings import Finding, Judged, finding_of
 from quco.verify.judge import Case, Judge, Verdict, unless_on_another_subject
-from quco.watching import Watch
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Checker:
     settings: Settings
     has_other_corpus: bool = False  # than the knowledge base
     outage: str = ""  # of the knowledge base, which may hold what the other sources lack
-    watch: Watch | None = None  # of the one call that it serves
+    timeline: Timeline | None = None  # of the one call that it serves
 
     def check(
         self, text: str, conversation: Conversation, documents: Sequence[Passage] = ()
@@ -78,16 +78,18 @@ class AnswerCheck:
         self._checker, self._is_published = checker, checker.settings.preset == "paper"
         if self._is_published:
             conversation = replace(conversation, has_evidence=False)
-        self.conversation, told = conversation, conversation.evidence
+        self.conversation, in_messages = conversation, conversation.evidence
         self.documents = (
-            Documents(documents, told.documents) if documents or told.documents else None
+            Documents(documents, in_messages.documents)
+            if documents or in_messages.documents
+            else None
         )
         self._given = documents
-        self.notes = Documents((), told.notes) if told.notes else None
+        self.notes = Documents((), in_messages.notes) if in_messages.notes else None
         self._progress = Progress(Outline(conversation.subject, asked_about=conversation.subject))
         self._latest: tuple[Piece, Progress, Finding] | None = None
         self._passed: list[Piece] = []  # by a policy that did not ask for their verdicts
-        self._outage, self.watch = checker.outage, checker.watch or Watch()
+        self._outage, self.timeline = checker.outage, checker.timeline or Timeline()
 
     @property
     def outage(self) -> str:
@@ -132,14 +134,18 @@ class AnswerCheck:
             is_on_topic = self._cases.topic_of_question[1]
         except Outage:
             return []
-        return [sheet.passage for sheet in self._cases.gatherer.on_question().sheets if is_on_topic]
+        return [
+            parsed.passage
+            for parsed in self._cases.gatherer.on_question().parsed_passages
+            if is_on_topic
+        ]
 
     def _judged(
         self, piece: Piece, progress: Progress, in_prompt: Sequence[Passage]
     ) -> tuple[Finding, Progress]:
         if not piece.text:
             return Finding(), progress
-        with self.watch.stage("check") as stage:
+        with self.timeline.stage("check") as stage:
             finding, progress = self._of_statements(piece, progress, in_prompt)
             finding = finding.without_unknown() if self._checker.settings.sources_only else finding
             stage.judged(sentence := finding.sentence(piece.text, 0))
@@ -171,7 +177,7 @@ class AnswerCheck:
         """Anyone can paste a text, so a knowledge base's word counts before that of a message.
         Its notes have a say where no other source has."""
         verdict = self._verdict_on(case)
-        on_topic = replace(progress, is_on_topic=True, sheets=())
+        on_topic = replace(progress, is_on_topic=True, parsed_passages=())
         if self._may_be_overruled(verdict):
             own, _ = self._cases_without_messages.of(case.statement, context, on_topic)
             said = self._verdict_on(own)
@@ -184,9 +190,9 @@ class AnswerCheck:
         return Judged(case, verdict)
 
     def _may_be_overruled(self, verdict: Verdict) -> bool:
-        told = self.conversation.evidence
-        is_pasted = len(told.documents) > len(told.results) and self._checker.kbs
-        is_of_a_page = verdict.excerpt and not verdict.excerpt.sheet.is_given
+        in_messages = self.conversation.evidence
+        is_pasted = len(in_messages.documents) > len(in_messages.results) and self._checker.kbs
+        is_of_a_page = verdict.excerpt and not verdict.excerpt.parsed.is_given
         return bool(is_pasted and verdict.status != "unchecked" and not is_of_a_page)
 
     def _verdict_on(self, case: Case) -> Verdict:

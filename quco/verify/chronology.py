@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kb_adapter import Passage
-from kb_adapter.ratings import FACT, band_of
-from kb_adapter.words import contains, phrase_key, unqualified, words
+from kb_adapter.base.words import contains, phrase_key, unqualified, words
+from kb_adapter.content.ratings import FACT, band_of
 from quco.extract.language import lexicon
 from quco.extract.language.ordering import Order, order_in
 from quco.extract.statements import Statement

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import fsum
 
-from kb_adapter.ratings import band_of
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
+from kb_adapter.content.ratings import band_of
+from quco.base.lazy import lazy
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Excerpt, Sheet
+from quco.evidence.excerpts import Excerpt, ParsedPassage
 from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.quantities import Quantity
 from quco.extract.wording import Value
-from quco.lazy import lazy
 from quco.verify.denials import Denial, denial_of
 from quco.verify.fields import Mismatch, mismatches_of
 from quco.verify.slots import Slot, slots_of
@@ -31,7 +31,7 @@ _EXCERPTS_READ = 20
 @dataclass(frozen=True)
 class Comparison:
     evidence: Evidence
-    conversation: Sheet  # what anyone but the model has written
+    conversation: ParsedPassage  # what anyone but the model has written
     novelties: tuple[float, ...] = ()  # of the answer's earlier statements
 
     @lazy
@@ -94,7 +94,10 @@ class Comparison:
         is_short = len(said.split()) < 6 and len(self.evidence.terms) < 4
         leans = statement.about or not statement.wording.names
         needs_context = statement.subject or statement.kind == "cell" or (is_short and leans)
-        best = max((band_of(sheet.passage.confidence) for sheet in self.evidence.sheets), default=0)
+        best = max(
+            (band_of(parsed.passage.confidence) for parsed in self.evidence.parsed_passages),
+            default=0,
+        )
         firm = (e for e in self.evidence.excerpts[:3] if band_of(e.confidence) == best)
         return not needs_context and any(said == _bare(e.text) for e in firm)
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kb_adapter import Passage
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import contains, encodable
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import contains, encodable
+from quco.base.lazy import lazy
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Sheet
-from quco.evidence.told import Told
+from quco.evidence.excerpts import ParsedPassage
+from quco.evidence.from_messages import MessageEvidence
 from quco.extract.extractor import ANSWER
 from quco.extract.json_text import asks_for_json
 from quco.extract.references import overlap
 from quco.extract.sentences import split_sentences
 from quco.extract.statements import subject_asked_about
 from quco.extract.wording import Wording, all_stems_in
-from quco.lazy import lazy
 from quco.messages import ChatMessage, is_message
 from quco.verify.judge import Case
 from quco.verify.slots import slots_of
@@ -43,8 +43,8 @@ class Conversation:
         return cls([*earlier.messages, ChatMessage("user", encodable(question))])
 
     @lazy
-    def evidence(self) -> Told:
-        return Told.of(self.messages) if self.has_evidence else Told()
+    def evidence(self) -> MessageEvidence:
+        return MessageEvidence.of(self.messages) if self.has_evidence else MessageEvidence()
 
     @property
     def brings_evidence(self) -> bool:
@@ -127,16 +127,16 @@ class Conversation:
         return list(dict.fromkeys((*own, self.subject.strip("`"))))
 
     @lazy
-    def sheet(self) -> Sheet:
-        return Sheet(Passage(text="\n".join(self._sentences)))
+    def parsed(self) -> ParsedPassage:
+        return ParsedPassage(Passage(text="\n".join(self._sentences)))
 
     def states(self, case: Case) -> bool:
         """Whether someone has said so, outside a question."""
-        sheet = self._stated
+        parsed = self._stated
         ends = [[t.tail] if t.relation == ANSWER else [t.head, t.tail] for t in case.triples]
         if ends and len(case.evidence.weights) <= 8:
-            return all(contains(sheet.text, end) for pair in ends for end in pair)
-        evidence = Evidence(case.statement, [sheet])
+            return all(contains(parsed.text, end) for pair in ends for end in pair)
+        evidence = Evidence(case.statement, [parsed])
         closest = evidence.excerpts[:1]
         is_repeated = any(evidence.share_in(line.known_nearby) >= _REPEATED for line in closest)
         return is_repeated and all(slot.own for slot in slots_of(evidence))
@@ -147,7 +147,7 @@ class Conversation:
         return [" ".join(piece.text.split()) for piece in pieces if piece.text]
 
     @lazy
-    def _stated(self) -> Sheet:
+    def _stated(self) -> ParsedPassage:
         # The last sentence asks, with or without its question mark.
         said = (text for text in self._sentences[:-1] if not text.endswith(("?", "？")))
-        return Sheet(Passage(text="\n".join(said)))
+        return ParsedPassage(Passage(text="\n".join(said)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from kb_adapter import Passage
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
 from quco.infinigram import Corpus, Count, Match, Term
 from quco.infinigram.combined import is_remote
 from quco.infinigram.corpus import StopsEarly, cooccur_up_to

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from kb_adapter.errors import Outage, QuCoError
-from quco.concurrency import in_background
+from kb_adapter.base.errors import Outage, QuCoError
+from quco.base.concurrency import in_background
 from quco.verify.judge import Case, Judge, Verdict
 
 

@@ -1,6 +1,6 @@
 """The judge of what can be decided exactly: quantities, identifiers, and swapped values."""
 
-from kb_adapter.languages import ENGLISH
+from kb_adapter.base.languages import ENGLISH
 from quco.codes import Code
 from quco.extract.identifiers import Identifier
 from quco.extract.language.countries import country_names

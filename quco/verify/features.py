@@ -7,7 +7,7 @@ from statistics import fmean
 
 from kb_adapter import Passage
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Sheet
+from quco.evidence.excerpts import ParsedPassage
 from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.language.vocabulary import rarity_of
 from quco.extract.quantities import Quantity
@@ -33,7 +33,9 @@ def features_of(comparison: Comparison) -> Features:
 
 @cache
 def feature_names() -> frozenset[str]:
-    return frozenset(features_of(Comparison(Evidence(Statement(""), ()), Sheet(Passage(text="")))))
+    return frozenset(
+        features_of(Comparison(Evidence(Statement(""), ()), ParsedPassage(Passage(text=""))))
+    )
 
 
 def _of_kind(comparison: Comparison) -> Features:
@@ -45,7 +47,7 @@ def _of_kind(comparison: Comparison) -> Features:
         "is_lead": statement.said.endswith(":"),
         "is_item": statement.kind == "item",
         "is_cell": statement.kind == "cell",
-        "is_record": any(sheet.is_record for sheet in evidence.sheets),
+        "is_record": any(parsed.is_record for parsed in evidence.parsed_passages),
         "is_searched": not evidence.is_whole,
         "previous_novelty": earlier[-1] if earlier else 0,
         "earlier_novelty": fmean(earlier or [0]),
@@ -81,7 +83,7 @@ def _of_words(comparison: Comparison) -> Features:
         "open_after_three": worth(still_open[-1]) / total,
         "open_rarity": worth(still_open[-1] - told),
         "open_nearby": lacking(excerpt.known_nearby for excerpt in best),
-        "open_in_passage": lacking(sheet.known for sheet in evidence.sheets),
+        "open_in_passage": lacking(parsed.known for parsed in evidence.parsed_passages),
         "open_in_clause": max(
             (
                 min(
@@ -92,7 +94,7 @@ def _of_words(comparison: Comparison) -> Features:
             ),
             default=0,
         ),
-        "irrelevance": 1 - (evidence.relevance[best[0].sheet] if best else 0),
+        "irrelevance": 1 - (evidence.relevance[best[0].parsed] if best else 0),
         "open_context": 1
         - max(
             (evidence.share_in(e.known_nearby, evidence.context_weights) for e in best[:2]),
@@ -143,7 +145,7 @@ def _of_values(comparison: Comparison) -> Features:
             f"{name}_margin": max((slot.margin for slot in own), default=-1.0),
         }
     asserted = [slot.value.text for slot in slots if isinstance(slot.value, Identifier)]
-    best = [excerpt.sheet.text for excerpt, _ in comparison.covering[:1]]
+    best = [excerpt.parsed.text for excerpt, _ in comparison.covering[:1]]
     found["code_elsewhere"] = sum(
         not any(stands_in(code, text) for text in best) for code in asserted
     )

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from kb_adapter.words import HUMP, WORD, words
+from kb_adapter.base.words import HUMP, WORD, words
 from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
 from quco.extract.language.vocabulary import EMPTY_WORDS
@@ -29,11 +29,13 @@ class Mismatch(NamedTuple):
 
 
 def is_field(excerpt: Excerpt) -> bool:
-    return excerpt.sheet.is_record and bool(_FIELD.fullmatch(excerpt.text))
+    return excerpt.parsed.is_record and bool(_FIELD.fullmatch(excerpt.text))
 
 
 def mismatches_of(evidence: Evidence) -> Iterator[Mismatch]:
-    lines = (line for sheet in evidence.sheets if sheet.is_record for line in sheet.excerpts)
+    lines = (
+        line for parsed in evidence.parsed_passages if parsed.is_record for line in parsed.excerpts
+    )
     fields = [(line, found) for line in lines if (found := _FIELD.fullmatch(line.text))]
     shared = Counter(word for key in {found[1] for _, found in fields} for word in _words_of(key))
     text = evidence.statement.said

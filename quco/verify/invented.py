@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.evidence.evidence import Evidence
 from quco.extract.code import Used, names_used_in
 from quco.extract.identifiers import Identifier, stands_in
@@ -35,7 +35,9 @@ def is_invented(name: Identifier, evidence: Evidence) -> bool:
     if evidence.has(name.text):
         return False
     if name.sort == "command":  # a manual may list a program's commands without its name
-        return not any(stands_in(name.text.split()[1], sheet.text) for sheet in evidence.sheets)
+        return not any(
+            stands_in(name.text.split()[1], parsed.text) for parsed in evidence.parsed_passages
+        )
     # Documentation shows `a.b` as b under a, and a file within its folder.
     parts = [part for part in re.split(r"[./\\]", name.text) if part.strip("~")]
     if name.sort == "path":
@@ -44,7 +46,9 @@ def is_invented(name: Identifier, evidence: Evidence) -> bool:
         return not evidence.has(last if "." in last else folder) or len(parts) == 1
     if name.sort in ("setting", "section") and len(parts) > 1:
         lacking = [
-            p for p in parts if not any(stands_in(p, sheet.text) for sheet in evidence.sheets)
+            p
+            for p in parts
+            if not any(stands_in(p, parsed.text) for parsed in evidence.parsed_passages)
         ]
         # One of several parts may be the reader's own name for something.
         return parts[-1] in lacking if name.sort == "setting" else len(lacking) > 1

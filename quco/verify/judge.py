@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
+from quco.base.lazy import lazy
 from quco.codes import Code, Status
 from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
 from quco.extract import Context, Triple
 from quco.extract.statements import Statement
-from quco.lazy import lazy
 from quco.results import Claim
 from quco.verify.comparison import Comparison
 from quco.verify.features import Features, features_of
@@ -86,13 +86,13 @@ def unless_on_another_subject(case: Case, verdict: Verdict) -> Verdict:
     """A page that never names what a statement is about contradicts nothing: it is a gap."""
     if not (verdict.code in (Code.OTHER_VALUE, Code.CONTRADICTED) and verdict.excerpt):
         return verdict
-    sheet, doubted = verdict.excerpt.sheet, " ".join(verdict.doubted)
+    parsed, doubted = verdict.excerpt.parsed, " ".join(verdict.doubted)
     names = (name.text for name in case.statement.wording.names if not contains(doubted, name.text))
     subjects = [name for name in names if case.evidence.is_title(name)]
     if (
         not subjects
-        or sheet.is_given
-        or contains(" ".join((sheet.text, *sheet.aliases)), *subjects)
+        or parsed.is_given
+        or contains(" ".join((parsed.text, *parsed.aliases)), *subjects)
     ):
         return verdict
     code = Code.MISSING_VALUE if verdict.code == Code.OTHER_VALUE else Code.NOT_STATED

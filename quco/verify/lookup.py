@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from kb_adapter import Passage
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
 from quco.codes import Code
 from quco.extract.language.roles import cue_words
 from quco.infinigram import CorpusUnavailable, Match

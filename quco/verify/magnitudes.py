@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kb_adapter.ratings import FACT, band_of
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
+from kb_adapter.content.ratings import FACT, band_of
 from quco.evidence.evidence import Evidence
 from quco.evidence.excerpts import Excerpt
 from quco.extract.language.comparatives import Comparative, comparative_in
@@ -53,8 +53,10 @@ def _values_of(
 ) -> Iterator[_Given]:
     own, theirs = Wording(name.text).stems, Wording(other.text).stems
     own, theirs = own - theirs, theirs - own
-    firm = (sheet for sheet in evidence.sheets if band_of(sheet.passage.confidence) == FACT)
-    excerpts = [e for sheet in firm if own <= sheet.known for e in sheet.excerpts]
+    firm = (
+        parsed for parsed in evidence.parsed_passages if band_of(parsed.passage.confidence) == FACT
+    )
+    excerpts = [e for parsed in firm if own <= parsed.known for e in parsed.excerpts]
     for excerpt in excerpts[:_MAX_EXCERPTS] if own else ():
         wording = excerpt.wording
         for quantity in wording.quantities if own <= excerpt.known else ():

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from kb_adapter.words import contains, words
+from kb_adapter.base.words import contains, words
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Excerpt, Sheet
+from quco.evidence.excerpts import Excerpt, ParsedPassage
 from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.language.countries import country_names
 from quco.extract.language.units import Unit
@@ -24,8 +24,10 @@ def occurrences_of(value: Value, evidence: Evidence) -> list[tuple[Excerpt, Star
     """In the closest passages; or else in any."""
     if found := _first_in(evidence.excerpts, value):
         return found
-    read = {excerpt.sheet for excerpt in evidence.excerpts}
-    return _first_in([e for s in evidence.sheets if s not in read for e in s.excerpts], value)
+    read = {excerpt.parsed for excerpt in evidence.excerpts}
+    return _first_in(
+        [e for s in evidence.parsed_passages if s not in read for e in s.excerpts], value
+    )
 
 
 def values_like(value: Value, excerpt: Excerpt) -> Iterator[tuple[Value, Start]]:
@@ -38,7 +40,7 @@ def values_like(value: Value, excerpt: Excerpt) -> Iterator[tuple[Value, Start]]
                 yield other, other.start
     elif isinstance(value, Identifier):
         yield from ((one, one.start) for one in wording.identifiers if one.sort == value.sort)
-        headed = excerpt.sheet.heading.identifiers
+        headed = excerpt.parsed.heading.identifiers
         yield from ((one, None) for one in headed if one.sort == value.sort)
     else:
         yield from ((other, other.start) for other in wording.proper_names)
@@ -59,12 +61,12 @@ def is_same(claimed: Value, source: Value) -> bool:
 def _first_in(excerpts: Sequence[Excerpt], value: Value) -> list[tuple[Excerpt, Start]]:
     stems = frozenset() if isinstance(value, Quantity) else Wording(value.text).stems
     needed = stems if isinstance(value, Name) and not _has_other_forms(value) else frozenset()
-    is_headed: dict[Sheet, bool] = {}
+    is_headed: dict[ParsedPassage, bool] = {}
     found: list[tuple[Excerpt, Start]] = []
     for excerpt in (excerpt for excerpt in excerpts if needed <= excerpt.known):
-        if (sheet := excerpt.sheet) not in is_headed:
-            is_headed[sheet] = any(True for _ in _starts(value, stems, sheet.heading, excerpt))
-        if is_headed[sheet] or _is_in_scope(value, stems, excerpt):
+        if (parsed := excerpt.parsed) not in is_headed:
+            is_headed[parsed] = any(True for _ in _starts(value, stems, parsed.heading, excerpt))
+        if is_headed[parsed] or _is_in_scope(value, stems, excerpt):
             found.append((excerpt, None))
         elif _may_be_in(value, stems, excerpt):
             starts = _starts(value, stems, excerpt.wording, excerpt)
@@ -77,7 +79,7 @@ def _first_in(excerpts: Sequence[Excerpt], value: Value) -> list[tuple[Excerpt, 
 def _is_in_scope(value: Value, stems: frozenset[str], excerpt: Excerpt) -> bool:
     if isinstance(value, Name):
         in_scope = bool(stems) and stems <= excerpt.scope
-        return in_scope and _is_spelled_alike(value, excerpt.sheet.heading, excerpt.sheet.text)
+        return in_scope and _is_spelled_alike(value, excerpt.parsed.heading, excerpt.parsed.text)
     return isinstance(value, Identifier) and value.text in excerpt.lead
 
 

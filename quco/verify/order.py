@@ -5,7 +5,7 @@ showing them again does not help.
 """
 
 from kb_adapter import Passage
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
 from quco.codes import Code
 from quco.extract.language.pairs import sides_of
 from quco.results import Claim
@@ -23,7 +23,10 @@ class OrderJudge:
         pair = [side.name for side in sides_of(case.question, case.context.topics)]
 
         def passages() -> list[Passage]:
-            return [*case.evidence.shown(), *(sheet.passage for sheet in case.evidence.sheets)]
+            return [
+                *case.evidence.shown(),
+                *(parsed.passage for parsed in case.evidence.parsed_passages),
+            ]
 
         ruling = ruling_by_values(case.evidence) or ruling_by_dates(
             case.statement, case.question, pair, passages

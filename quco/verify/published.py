@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kb_adapter import Passage
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
 from quco.codes import Code
 from quco.extract import Context, Triple
 from quco.extract.extractor import ANSWER

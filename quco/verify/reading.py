@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from kb_adapter.languages import ENGLISH, stemmer_for
-from kb_adapter.words import contains, phrase_key, unqualified
+from kb_adapter.base.languages import ENGLISH, stemmer_for
+from kb_adapter.base.words import contains, phrase_key, unqualified
 from quco.extract import Context, Triple
 from quco.extract.language.roles import LIFE, PARENTS, PEOPLE, cue_words, meaning_of
 from quco.extract.names import KnownNames

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from kb_adapter import Passage
-from kb_adapter.words import contains, words
+from kb_adapter.base.words import contains, words
+from quco.base.concurrency import side_by_side
 from quco.codes import Code
-from quco.concurrency import side_by_side
 from quco.extract import Triple
 from quco.extract.extractor import ANSWER
 from quco.extract.language.roles import CUES, LIFE, meaning_of
@@ -155,9 +155,9 @@ def _says_more(case: Case, claims: Sequence[Claim]) -> bool:
     """Whether it has words that neither its triples nor their sources account for."""
     read = all_stems_in(" ".join(f"{c.head} {c.tail} {c.snippet or ''}" for c in claims))
     pages = [
-        sheet.known
-        for sheet in case.evidence.sheets
-        if any(c.source == sheet.passage.source for c in claims)
+        parsed.known
+        for parsed in case.evidence.parsed_passages
+        if any(c.source == parsed.passage.source for c in claims)
     ]
     # A description, as "the database of X" is, stands elsewhere on the page.
     return bool(_beside_the_triples(case).difference(read, *pages))

@@ -38,11 +38,11 @@ def is_open(case: Case, verdict: Verdict) -> bool:
 
 def _is_in_another_language(case: Case) -> bool:
     """Then nearly every word is new, and that says nothing."""
-    wording, sheets = case.statement.wording, case.evidence.sheets
-    if not sheets or len(wording.terms) < 2 or case.comparison.novelty < _MANY_NEW:
+    wording, parsed_passages = case.statement.wording, case.evidence.parsed_passages
+    if not parsed_passages or len(wording.terms) < 2 or case.comparison.novelty < _MANY_NEW:
         return False
     script = wording.script
     return all(
-        sheet.script != script or (script == "LATIN" and sheet.language != wording.language)
-        for sheet in sheets
+        parsed.script != script or (script == "LATIN" and parsed.language != wording.language)
+        for parsed in parsed_passages
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from kb_adapter import Passage
-from kb_adapter.words import contains, unqualified, words
+from kb_adapter.base.words import contains, unqualified, words
 from quco.codes import Code
 from quco.extract import Context, Triple
 from quco.extract.extractor import ANSWER

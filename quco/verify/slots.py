@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from kb_adapter.ratings import band_of
-from kb_adapter.words import contains
+from kb_adapter.base.words import contains
+from kb_adapter.content.ratings import band_of
 from quco.evidence.evidence import SETTING_WEIGHT, Evidence
 from quco.evidence.excerpts import Excerpt
 from quco.extract.identifiers import Identifier
@@ -95,7 +95,7 @@ def _slot(value: Value, values: list[Value], evidence: Evidence) -> Slot:
     def place(excerpt: Excerpt, start: Start, text: str) -> Place:
         total, found = sum(weights.values()), _found(weights, excerpt, start)
         setting = 0 if evidence.is_whole else min(SETTING_WEIGHT, total / 2 or 1)
-        fit = (found + setting * evidence.relevance[excerpt.sheet]) / (total + setting or 1)
+        fit = (found + setting * evidence.relevance[excerpt.parsed]) / (total + setting or 1)
         return Place(
             found / total if total else 1, fit if total + setting else 1, excerpt, start, text
         )
@@ -157,6 +157,6 @@ def _found(weights: dict[str, float], excerpt: Excerpt, start: Start) -> float:
             found += weight * _IN_SCOPE
         elif stem in own:
             found += weight * in_excerpt
-        elif stem in excerpt.sheet.known:
+        elif stem in excerpt.parsed.known:
             found += weight * (_NEARBY if stem in nearby else _IN_PASSAGE)
     return found

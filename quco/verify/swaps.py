@@ -1,6 +1,6 @@
 """Whether a source says nearly the same words of another value, and not of this one."""
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.evidence.evidence import Evidence
 from quco.extract.identifiers import Identifier
 from quco.extract.quantities import Quantity
@@ -34,7 +34,7 @@ def _of_quantity(value: Quantity, slot: Slot, rival: Place, evidence: Evidence) 
         return slot.margin > _CLEAR and rival.fit >= (
             _RELATED if is_twin and not value.is_in_words else CLOSE
         )
-    if rival.excerpt.sheet.is_record and not is_short:  # its lists repeat a field's name
+    if rival.excerpt.parsed.is_record and not is_short:  # its lists repeat a field's name
         return False
     if slot.own and slot.own.excerpt is rival.excerpt and not rival.excerpt.is_row:
         return False  # which of a sentence's two amounts is meant, as in a range, takes reading

@@ -46,7 +46,7 @@ def is_about(evidence: Evidence, keyness: Mapping[str, float], named: Iterable[s
         return True
     total = sum(evidence.weights.values()) or 1
     for excerpt in evidence.excerpts[:3]:
-        share, rarity = _IN_DOCUMENTS if excerpt.sheet.is_given else _IN_SEARCHED
+        share, rarity = _IN_DOCUMENTS if excerpt.parsed.is_given else _IN_SEARCHED
         if evidence.share_in(excerpt.known_nearby) >= max(share, rarity / total):
             return True
     return False

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 from typing_extensions import TypeAliasType
 
-from quco.stored import Stored
+from quco.base.stored import Stored
 from quco.verify.features import feature_names
 
 BUILT_IN = Path(__file__).with_name("weights.json")

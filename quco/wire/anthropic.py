@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from kb_adapter import Passage
-from kb_adapter.words import encodable
-from quco.generate.models.model import Request
-from quco.generate.prompt import asking_to_continue
+from kb_adapter.base.words import encodable
 from quco.messages import ChatMessage, Message, ToolCall, arguments_of, schema_in, text_of
-from quco.settings import Continuation
+from quco.model import Request
+from quco.prompt import asking_to_continue
+from quco.settings.groups import Continuation
 from quco.wire.content import DELTA, START, STOP, Content
 from quco.wire.dialect import (
     FORCED_CALL,

@@ -5,10 +5,10 @@ from copy import deepcopy
 from statistics import fmean
 from typing import Any, ClassVar
 
-from quco.generate.models.model import Request
-from quco.generate.prompt import asking_to_continue
 from quco.messages import ChatMessage, Message, text_of
-from quco.settings import Continuation
+from quco.model import Request
+from quco.prompt import asking_to_continue
+from quco.settings.groups import Continuation
 from quco.wire.choices import LIMITS, USAGE, WithChoices
 from quco.wire.dialect import (
     FORCED_CALL,

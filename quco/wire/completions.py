@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from kb_adapter.words import encodable
-from quco.generate.models.model import Request
-from quco.generate.prompt import evidence_for, transcript
+from kb_adapter.base.words import encodable
 from quco.messages import ChatMessage
-from quco.settings import Continuation
+from quco.model import Request
+from quco.prompt import evidence_for, transcript
+from quco.settings.groups import Continuation
 from quco.wire.choices import LIMITS, USAGE, WithChoices
 from quco.wire.dialect import Asked, Ending, Out, Part, Spelling, Text, unchecked_if
 from quco.wire.http import Json

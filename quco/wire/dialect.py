@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
-from quco.generate.models.model import Request
 from quco.messages import ChatMessage, Message, ToolCall, text_of
-from quco.settings import Continuation
+from quco.model import Request
+from quco.settings.groups import Continuation
 from quco.wire.http import Json, encoded
 
 REASONING = "reasoning"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from kb_adapter.errors import Outage, QuCoError
+from kb_adapter.base.errors import Outage, QuCoError
 
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|exceed_context|prompt is too long"
@@ -41,11 +41,11 @@ class ApiError(QuCoError):
         self.kind = kind or ("invalid_request_error" if status < 500 else "server_error")
 
     @staticmethod
-    def of(error: QuCoError, told: Callable[[str], str] = str) -> "ApiError":
+    def of(error: QuCoError, without_paths: Callable[[str], str] = str) -> "ApiError":
         """`told` gives what a client may learn of a message."""
         if isinstance(error, ApiError):
             return error
-        message = told(str(error))
+        message = without_paths(str(error))
         if isinstance(error, Outage):
             return ApiError(503, message, "evidence_unavailable", headers={"retry-after": "5"})
         return ApiError(400, message)

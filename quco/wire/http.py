@@ -22,8 +22,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit, urlunsplit
 import httpx
 from httpx_sse import EventSource
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.web import POOLED_CONNECTIONS, cause_of, checked_url
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.web import POOLED_CONNECTIONS, cause_of, checked_url
 from quco.wire.errors import Broken, Reported, Unreachable
 
 Json = dict[str, Any]

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import ClassVar
 
-from quco.generate.models.model import Request
-from quco.generate.prompt import asking_to_continue
 from quco.messages import ChatMessage, Message, ToolCall, arguments_of, schema_in
-from quco.settings import Continuation
+from quco.model import Request
+from quco.prompt import asking_to_continue
+from quco.settings.groups import Continuation
 from quco.wire.dialect import (
     FORCED_CALL,
     REASONING,

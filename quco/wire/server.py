@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from quco.settings import Continuation
+from quco.settings.groups import Continuation
 from quco.wire.errors import Unreachable
 from quco.wire.http import Call, Json, Send
 

@@ -7,12 +7,12 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kb_adapter.backoff import backoff, retry_after
-from kb_adapter.words import encodable
-from quco.generate.models.model import Chunk, Request, estimate_tokens
-from quco.generate.prompt import with_passages
+from kb_adapter.base.backoff import backoff, retry_after
+from kb_adapter.base.words import encodable
 from quco.messages import text_of
-from quco.settings import Continuation
+from quco.model import Chunk, Request, estimate_tokens
+from quco.prompt import with_passages
+from quco.settings.groups import Continuation
 from quco.wire.dialect import CallPiece, Dialect, Part, Passed, Started, Thought
 from quco.wire.errors import ApiError, Broken, Unreachable, decoding, relayed
 from quco.wire.http import Call, Json, Reply, Send, encoded

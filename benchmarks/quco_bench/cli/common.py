@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from quco.cli.running import positive
 
 if TYPE_CHECKING:
-    from kb_adapter.records import Record
+    from kb_adapter.base.records import Record
     from quco.grading.questions import Question
 
 _DATASETS = "2wiki", "hotpotqa", "popqa", "triviaqa", "pubmedqa", "asqa", "custom"

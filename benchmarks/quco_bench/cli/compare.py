@@ -66,7 +66,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _report(arguments: argparse.Namespace, questions: Sequence["Question"]) -> int:
-    from kb_adapter.storage import write_atomically
+    from kb_adapter.base.storage import write_atomically
     from quco_bench.comparison import Comparison
     from quco_bench.datasets import DATASETS
     from quco_bench.page import page_for

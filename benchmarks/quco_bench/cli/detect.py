@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.cli.options import CHECKING, add_settings, settings_from
 from quco.cli.running import Commands, positive
 from quco.cli.tables import table

@@ -5,7 +5,7 @@ import logging
 from itertools import product
 from pathlib import Path
 
-from kb_adapter.errors import needs_extra
+from kb_adapter.base.errors import needs_extra
 from quco.cli.running import Commands, positive
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ def _examples(arguments: argparse.Namespace) -> int:
 
     encoder = Encoder(Base(*_BASES["base"][:2]).file("tokenizer.json"))
     material = Material(arguments.passages, encoder, arguments.seed)
-    readers = list(product((material.of_cases, material.of_chores), arguments.cases))
+    readers = list(product((material.of_cases, material.of_chat_labels), arguments.cases))
     readers += [
         (material.of_ragtruth, arguments.ragtruth),
         (material.of_vitamin_c, arguments.vitaminc),

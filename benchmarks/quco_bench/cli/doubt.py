@@ -41,7 +41,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _confidence(arguments: argparse.Namespace) -> int:
-    from kb_adapter.records import read_records
+    from kb_adapter.base.records import read_records
     from quco.confidence.metrics import summary_of
     from quco_bench.calibration import charts_of, general_calibrator, outcomes_by_source
     from quco_bench.recorded import recorded_in
@@ -77,7 +77,7 @@ def _bounds(arguments: argparse.Namespace) -> int:
 
 
 def _questions(arguments: argparse.Namespace) -> dict[str, "Question"]:
-    from kb_adapter.errors import QuCoError
+    from kb_adapter.base.errors import QuCoError
     from quco.grading.questions import read_questions
 
     by_id: dict[str, Question] = {}
@@ -89,7 +89,7 @@ def _questions(arguments: argparse.Namespace) -> dict[str, "Question"]:
 
 
 def _plot(charts: Mapping[str, "Chart"], out: Path | None) -> None:
-    from kb_adapter.storage import write_atomically
+    from kb_adapter.base.storage import write_atomically
 
     if out:
         out.mkdir(parents=True, exist_ok=True)

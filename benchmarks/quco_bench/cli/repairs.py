@@ -27,13 +27,13 @@ def add_commands(commands: Commands) -> None:
 
 
 def _repairs(arguments: argparse.Namespace) -> int:
-    from kb_adapter.errors import QuCoError
-    from kb_adapter.json_cache import JsonCache
-    from kb_adapter.records import Record, read_records
-    from kb_adapter.storage import write_atomically
-    from quco.assembly import build_engine
+    from kb_adapter.base.errors import QuCoError
+    from kb_adapter.base.json_cache import JsonCache
+    from kb_adapter.base.records import Record, read_records
+    from kb_adapter.base.storage import write_atomically
     from quco.cli.progress import progress_bar
-    from quco.engine import Engine
+    from quco.engine.assembly import build_engine
+    from quco.engine.engine import Engine
     from quco.evaluation.comparing import RetrieveOnce
     from quco.generate.models import open_model
     from quco.settings import Settings

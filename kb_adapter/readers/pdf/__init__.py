@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pypdfium2
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.problems import warn
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.problems import warn
 from kb_adapter.readers.binary import content_of
 from kb_adapter.readers.blocks import Block
 from kb_adapter.readers.pdf.fields import with_fields

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
+from kb_adapter.content.ticks import CHECKED, UNCHECKED
 from kb_adapter.readers.pdf.words import Box, Word
-from kb_adapter.ticks import CHECKED, UNCHECKED
 
 _BOXES = raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON
 _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, starmap
 
-from kb_adapter.pages import Link
+from kb_adapter.content.pages import Link
 from kb_adapter.readers.blocks import raised
 from kb_adapter.readers.pdf.words import Word
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
-from kb_adapter.pages import Link
+from kb_adapter.content.pages import Link
 from kb_adapter.readers.blocks import links_to
 from kb_adapter.readers.symbols import with_private_signs
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.extract.language.vocabulary import stem_of
 from quco.extract.wording import Name, Wording, is_within
 

@@ -1,6 +1,6 @@
 """Sources say "an Austrian actor" where a claim says "from Austria"."""
 
-from kb_adapter.words import phrase_key
+from kb_adapter.base.words import phrase_key
 
 _COUNTRIES = """
 United States/American/USA/US/U.S./America/amerikanisch; United Kingdom/British/UK/Britain;

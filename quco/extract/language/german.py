@@ -2,7 +2,7 @@
 
 import re
 
-from kb_adapter.words import fold
+from kb_adapter.base.words import fold
 from quco.extract.language import lexicon
 from quco.extract.language.roles import CUES, PERSON_NOUNS
 from quco.extract.token import Token

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kb_adapter.words import phrase_key, words
+from kb_adapter.base.words import phrase_key, words
 from quco.extract.language import lexicon
 from quco.extract.language.roles import CUES, PERSON_NOUNS, meaning_of
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 
 _OPPOSING = frozenset(words("or than same vs versus oder"))
 # "And" alone also joins a list, as in "the show that A and B made".

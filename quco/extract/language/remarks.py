@@ -3,7 +3,7 @@
 import html
 import re
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.extract.language import lexicon
 from quco.extract.language.vocabulary import EMPTY_WORDS, NEGATORS
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from kb_adapter.words import words
+from kb_adapter.base.words import words
 from quco.extract.language import lexicon
 
 # For each role: nouns that name its holder, then verbs for what the holder does.

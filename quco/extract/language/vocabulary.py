@@ -4,8 +4,8 @@ import math
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from kb_adapter.languages import ENGLISH, STOP_WORDS, stemmer_for
-from kb_adapter.words import words
+from kb_adapter.base.languages import ENGLISH, STOP_WORDS, stemmer_for
+from kb_adapter.base.words import words
 from quco.extract.language import lexicon
 from quco.extract.language.countries import one_word_names
 

@@ -4,9 +4,9 @@ import logging
 import os
 from importlib.util import find_spec
 
-from kb_adapter.errors import QuCoError, needs_extra
+from kb_adapter.base.errors import QuCoError, needs_extra
 from quco.generate.models.function import ModelFunction, model_of
-from quco.generate.models.model import Model
+from quco.model import Model
 from quco.settings import Settings
 
 __all__ = ["DEFAULT_MODEL", "ModelFunction", "named", "open_model"]

@@ -7,7 +7,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors import SafetensorError
 from torch.nn import Linear
 
-from quco.generate.models.model import ModelError
+from quco.model import ModelError
 
 WEIGHTS = "adapter_model.safetensors"
 

@@ -7,10 +7,10 @@ from contextlib import aclosing
 from itertools import chain
 from typing import Any
 
-from quco.concurrency import blocking, wait_for
-from quco.generate.models.model import Chunk, ModelError, Request, estimate_tokens, require_no_tools
-from quco.generate.prompt import asking_to_continue, transcript
+from quco.base.concurrency import blocking, wait_for
 from quco.messages import text_of
+from quco.model import Chunk, ModelError, Request, estimate_tokens, require_no_tools
+from quco.prompt import asking_to_continue, transcript
 
 #: Takes the prompt as text, or as chat messages if its first parameter is named `messages`.
 ModelFunction = Callable[[Any], str | Iterable[str] | Awaitable[str] | AsyncGenerator[str]]

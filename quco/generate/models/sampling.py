@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from quco.generate.models.model import Request
+from quco.model import Request
 
 _TOP_K, _TOP_P = 50, 0.9
 

@@ -5,11 +5,12 @@ from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing
 from dataclasses import replace
 
-from kb_adapter.web import printable_url
-from quco.concurrency import Cancellation, blocking, wait_for
-from quco.generate.models.model import Chunk, ModelError, Request
+from kb_adapter.base.web import printable_url
+from quco.base.concurrency import Cancellation, blocking, wait_for
 from quco.messages import ChatMessage
-from quco.settings import Continuation, Settings
+from quco.model import Chunk, ModelError, Request
+from quco.settings import Settings
+from quco.settings.groups import Continuation
 from quco.wire.chat import Chat, merge
 from quco.wire.dialect import CallPiece, Part, Passed
 from quco.wire.errors import ApiError, Broken, Reported, Unreachable

@@ -5,9 +5,9 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from quco.generate.models.model import ModelError, Request, require_no_tools
-from quco.generate.prompt import transcript
 from quco.messages import text_of
+from quco.model import ModelError, Request, require_no_tools
+from quco.prompt import transcript
 
 
 class ChatTemplate:

@@ -13,10 +13,10 @@ from typing import Any, Self
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicLayer
 
-from kb_adapter.errors import needs_extra
-from quco.generate.models.model import Chunk, ModelError, Request
+from kb_adapter.base.errors import needs_extra
 from quco.generate.models.sampling import Sample, SampleTree
 from quco.generate.models.templates import ChatTemplate, room_to_answer
+from quco.model import Chunk, ModelError, Request
 from quco.results import Usage
 
 _CACHES_KEPT = 4

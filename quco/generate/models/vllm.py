@@ -13,9 +13,9 @@ from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 from vllm.v1.engine.async_llm import AsyncLLM
 
-from quco.concurrency import blocking
-from quco.generate.models.model import Chunk, ModelError, Request
+from quco.base.concurrency import blocking
 from quco.generate.models.templates import ChatTemplate, room_to_answer
+from quco.model import Chunk, ModelError, Request
 
 
 class VLLMModel:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kb_adapter.pages import Page
+from kb_adapter.content.pages import Page
 from quco.infinigram.native.scan import Scan
 from quco.infinigram.native.shapes import (
     LITERAL_SEPARATOR,

@@ -5,14 +5,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import Meter, kind_of
-from kb_adapter.pages import Page
-from kb_adapter.problems import warn
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import Meter, kind_of
+from kb_adapter.base.problems import warn
+from kb_adapter.base.records import RECORD_KINDS
+from kb_adapter.base.storage import writing_in
+from kb_adapter.content.pages import Page
 from kb_adapter.readers import MARKDOWN_KINDS, PAGE_KINDS, READERS, files_under, read_pages
 from kb_adapter.readers.exports import generated
-from kb_adapter.records import RECORD_KINDS
-from kb_adapter.storage import writing_in
 from quco.infinigram.native import folder as index_folder
 from quco.infinigram.native.batches import Source, weight
 from quco.infinigram.native.folder import ShardEntry

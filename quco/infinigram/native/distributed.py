@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import ray
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.files import kind_of
-from kb_adapter.pages import Page
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.files import kind_of
+from kb_adapter.content.pages import Page
 from quco.infinigram.native.build import Mode, pages_in, worth_reading, write_shards
 from quco.infinigram.native.folder import ShardEntry, is_own_file
 from quco.infinigram.native.storage import Place

@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.storage import cache_home, check_version, write_atomically
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import cache_home, check_version, write_atomically
 from quco.infinigram.native.index import NativeIndex
 from quco.infinigram.native.layout import mapped
 from quco.infinigram.native.shard import NativeShard

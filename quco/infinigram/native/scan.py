@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kb_adapter.words import WORD, fold
+from kb_adapter.base.words import WORD, fold
 from quco.infinigram.native.shapes import case_shape, case_shapes_of_ascii
 from quco.infinigram.spans import Positions
 

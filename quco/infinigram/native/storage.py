@@ -9,8 +9,8 @@ from pathlib import Path
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.storage import cache_home, write_atomically, writing_in
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import cache_home, write_atomically, writing_in
 from quco.infinigram.native import folder as index_folder
 from quco.infinigram.native.build import Mode, check_target
 from quco.infinigram.native.folder import MANIFEST, Part, ShardEntry

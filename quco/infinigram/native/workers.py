@@ -10,7 +10,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.infinigram.native.batches import Batch, Source, encode
 
 _JOBS_PER_WORKER = 6  # enough to last while this process encodes a job of its own

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from kb_adapter.words import contains
-from quco.concurrency import side_by_side
+from kb_adapter.base.words import contains
+from quco.base.concurrency import side_by_side
 from quco.infinigram.corpus import (
     CorpusUnavailable,
     Count,

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.words import words
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.words import words
 from quco.infinigram.local import LocalCorpus
 from quco.infinigram.native.folder import MANIFEST, WHOLE, Part
 from quco.infinigram.opening import open_folder

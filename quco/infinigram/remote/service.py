@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from kb_adapter.backoff import backoff, retry_after
-from kb_adapter.breaker import Breaker
-from kb_adapter.json_cache import JsonCache
-from kb_adapter.storage import cache_home
-from kb_adapter.web import JsonSession, NoReply, checked_url, printable_url
-from quco.concurrency import in_background
+from kb_adapter.base.backoff import backoff, retry_after
+from kb_adapter.base.breaker import Breaker
+from kb_adapter.base.json_cache import JsonCache
+from kb_adapter.base.storage import cache_home
+from kb_adapter.base.web import JsonSession, NoReply, checked_url, printable_url
+from quco.base.concurrency import in_background
 from quco.infinigram.corpus import CorpusUnavailable
 from quco.infinigram.remote.pace import Pace
 

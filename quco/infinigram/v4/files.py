@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.infinigram.native.layout import mapped
 from quco.infinigram.spans import Positions
 

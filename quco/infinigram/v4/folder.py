@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.infinigram.local import LocalCorpus
 from quco.infinigram.v4.files import ShardFiles
 from quco.infinigram.v4.shard import V4Shard

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kb_adapter.words import UNSPACED, WORD, fold
+from kb_adapter.base.words import UNSPACED, WORD, fold
 from quco.infinigram.v4.tokenizer import Tokenizer
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")

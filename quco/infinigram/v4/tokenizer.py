@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 
 
 class Tokenizer(Protocol):

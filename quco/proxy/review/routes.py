@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from kb_adapter.errors import QuCoError
+from kb_adapter.base.errors import QuCoError
 from quco.codes import Code
 from quco.log.exports import labels_of, table_of
 from quco.log.file import Unusable

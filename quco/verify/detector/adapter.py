@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.storage import check_version, write_atomically
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import check_version, write_atomically
 
 BUILT_IN = Path(__file__).with_name("adapter.safetensors")
 LABELS = "supported", "not_stated", "contradicted", "no_claim", "unrelated"

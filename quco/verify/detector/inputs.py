@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from kb_adapter.pages import HEADING_SEPARATOR, without_place
-from kb_adapter.words import contains, encodable
+from kb_adapter.base.words import contains, encodable
+from kb_adapter.content.pages import HEADING_SEPARATOR, without_place
 from quco.evidence.excerpts import Excerpt
 from quco.extract.language.remarks import plain
 from quco.extract.statements import Statement
@@ -95,13 +95,13 @@ class Encoder:
         return Encoded((*ids, *self._ids(unit.text)[:MAX_TEXT_TOKENS], _SEP), places, len(ids))
 
     def _between(self, last: Excerpt | None, excerpt: Excerpt, unit: Unit) -> tuple[int, ...]:
-        if last and last.sheet is excerpt.sheet:
+        if last and last.parsed is excerpt.parsed:
             if excerpt.place != last.place + 1:
                 return self._ids("…")
             return () if _STOP.search(last.text) else self._ids("¶")
         sections = without_place(excerpt.section).split(HEADING_SEPARATOR)[-2:]
         names = [excerpt.title[:60], *sections]
-        used = (name for name in excerpt.sheet.aliases if contains(unit.text, name))
+        used = (name for name in excerpt.parsed.aliases if contains(unit.text, name))
         alias = next((name for name in used if not contains(" ".join(names), name)), "")
         heading = " › ".join(dict.fromkeys(filter(None, (alias, *names))))
         ids = self._ids(heading[:_CHARS_READ])

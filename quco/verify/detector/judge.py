@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from kb_adapter.languages import ENGLISH
+from kb_adapter.base.languages import ENGLISH
 from quco.codes import Code
 from quco.evidence.excerpts import Excerpt
 from quco.extract.wording import all_stems_in
@@ -93,7 +93,9 @@ def _is_open(case: Case, unit: Unit, verdict: Verdict) -> bool:
     if verdict.risk == 1 or verdict.code in (Code.RIGHT_ORDER, Code.OUTAGE, Code.OTHER_LANGUAGE):
         return False
     # The values in code are mostly the reader's own.
-    if case.statement.kind == "code" or not any(sheet.excerpts for sheet in case.evidence.sheets):
+    if case.statement.kind == "code" or not any(
+        parsed.excerpts for parsed in case.evidence.parsed_passages
+    ):
         return False
     # A copy may still be the answer to another question.
     is_alone = not (unit.question or unit.about or unit.before)
@@ -127,7 +129,7 @@ def _stands_alone(excerpt: Excerpt) -> bool:
 def _is_english(case: Case) -> bool:
     """Both the statement and the passage that comes closest."""
     said = case.statement.wording
-    tongues = {(one.sheet.script, one.sheet.language) for one in case.evidence.excerpts[:1]}
+    tongues = {(one.parsed.script, one.parsed.language) for one in case.evidence.excerpts[:1]}
     return tongues | {(said.script, said.language)} == {("LATIN", ENGLISH)}
 
 
@@ -140,9 +142,9 @@ def _rests_on_a_heading(case: Case, reading: Reading) -> bool:
     """A tool's result is headed by the model's own call, which proves nothing."""
     if case.statement.is_remark or not reading.excerpt or case.statement.wording.quantities:
         return False
-    sheet, stems = reading.excerpt.sheet, case.statement.wording.stems
-    is_headed = sheet.is_given and bool(sheet.passage.title or sheet.passage.section)
-    return is_headed and stems.isdisjoint(all_stems_in(sheet.passage.text))
+    parsed, stems = reading.excerpt.parsed, case.statement.wording.stems
+    is_headed = parsed.is_given and bool(parsed.passage.title or parsed.passage.section)
+    return is_headed and stems.isdisjoint(all_stems_in(parsed.passage.text))
 
 
 def _support(case: Case, verdict: Verdict, reading: Reading, risk: float) -> Verdict:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from kb_adapter.errors import QuCoError
-from quco.concurrency import waited
+from kb_adapter.base.errors import QuCoError
+from quco.base.concurrency import waited
 
 THREADS = 4  # for one input; more gain little
 

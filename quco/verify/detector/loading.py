@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kb_adapter.errors import QuCoError
-from kb_adapter.storage import cache_home
+from kb_adapter.base.errors import QuCoError
+from kb_adapter.base.storage import cache_home
 from quco.settings import Settings
 
 if TYPE_CHECKING:

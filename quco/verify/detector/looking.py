@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from kb_adapter.ratings import band_of
+from kb_adapter.content.ratings import band_of
 from quco.evidence.evidence import Evidence
-from quco.evidence.excerpts import Excerpt, Sheet
+from quco.evidence.excerpts import Excerpt, ParsedPassage
 from quco.evidence.window import Ranking
 from quco.verify.detector.inputs import MAX_TEXT_TOKENS, Unit
 from quco.verify.detector.readings import Reading
@@ -28,27 +28,31 @@ def reading_of(
     """Of a unit that is too long for the model, that of its least supported part."""
 
     def looked_at(part: Unit) -> Reading:
-        first = _by_the_best_rated(part, evidence.sheets, _SHORT, reader)
+        first = _by_the_best_rated(part, evidence.parsed_passages, _SHORT, reader)
         if not is_doubted(first):
             return first
-        near = [first.excerpt.sheet] if first.excerpt else []
+        near = [first.excerpt.parsed] if first.excerpt else []
         further = evidence.further(f"{part.text} {part.about}", near)
-        sheets = list(dict.fromkeys((*evidence.sheets, *further)))
-        second = _by_the_best_rated(part, sheets, _WIDE, reader)
+        parsed_passages = list(dict.fromkeys((*evidence.parsed_passages, *further)))
+        second = _by_the_best_rated(part, parsed_passages, _WIDE, reader)
         # Two readings of the same excerpt differ only by chance, so neither overrules the other.
         return second.beside(first) if second.excerpt is first.excerpt else second
 
     return max(map(looked_at, _parts(unit, reader)), key=lambda reading: reading.chances.log_odds)
 
 
-def _by_the_best_rated(unit: Unit, sheets: Sequence[Sheet], budget: int, reader: Reader) -> Reading:
+def _by_the_best_rated(
+    unit: Unit, parsed_passages: Sequence[ParsedPassage], budget: int, reader: Reader
+) -> Reading:
     """A weaker page cannot overturn what a better one says."""
 
-    def window_of(sheets: Sequence[Sheet]) -> list[Excerpt]:
-        return Ranking(unit.text, unit.context, sheets).window(budget, reader.size)
+    def window_of(parsed_passages: Sequence[ParsedPassage]) -> list[Excerpt]:
+        return Ranking(unit.text, unit.context, parsed_passages).window(budget, reader.size)
 
-    for band in sorted({band_of(sheet.passage.confidence) for sheet in sheets}, reverse=True):
-        rated = [sheet for sheet in sheets if band_of(sheet.passage.confidence) >= band]
+    for band in sorted(
+        {band_of(parsed.passage.confidence) for parsed in parsed_passages}, reverse=True
+    ):
+        rated = [parsed for parsed in parsed_passages if band_of(parsed.passage.confidence) >= band]
         reading = reader.read(window_of(rated), unit)
         if reading.chances.supported + reading.chances.contradicted > 0.5:
             break

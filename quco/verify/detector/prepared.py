@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from kb_adapter.errors import loading_model
-from kb_adapter.storage import cached_folder
+from kb_adapter.base.errors import loading_model
+from kb_adapter.base.storage import cached_folder
 from quco.verify.detector.adapter import Adapter
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""The plumbing that both packages use: errors, files, storage, words."""

@@ -1,0 +1,1 @@
+"""What a page is made of, whichever file it came from."""

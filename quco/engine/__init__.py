@@ -1,0 +1,1 @@
+"""All of QuCo but the model, put together as the settings describe."""

@@ -1,0 +1,1 @@
+"""Follows a call through its stages, and makes spans of them."""
