@@ -7,9 +7,13 @@ QUESTION := When was Team Marlin founded?
 FLAGS := --entity-threshold 0
 endif
 
-.PHONY: demo test lint spacy-models opensearch
+.PHONY: demo demo-model test lint spacy-models opensearch
 
-demo: $(VENV)/.installed
+# The exit status 1 says that it has found the error.
+demo: $(VENV)/.core
+	@$(BIN)/quco check "Team Marlin is based in Porto. It was founded in 2013." --kb examples/kb; test $$? = 1
+
+demo-model: $(VENV)/.installed
 	@$(BIN)/quco ask "$$QUESTION" --kb examples/kb $(FLAGS)
 export QUESTION
 
@@ -40,8 +44,10 @@ opensearch:
 			--channel conda-forge opensearch; \
 	fi
 
-$(VENV)/.installed: pyproject.toml constraints.txt $(wildcard quco/infinigram/native/c/*)
+$(VENV)/.core: EXTRAS := proxy,documents
+$(VENV)/.installed: EXTRAS := local,bench,dev
+$(VENV)/.core $(VENV)/.installed: pyproject.toml constraints.txt $(wildcard quco/infinigram/native/c/*)
 	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "This needs Python 3.11 to 3.14: make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[local,bench,dev]'
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

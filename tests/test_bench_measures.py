@@ -126,3 +126,11 @@ def test_repairs_tells_what_became_of_each_draft_and_reply(wiki_of, serve, tmp_p
     unaided = json.loads(capsys.readouterr().out)
     assert unaided["caught error made true or withdrawn"] == {"%": 0, "of": 1}
     assert unaided["error shown without a mark"] == {"%": 50, "of": 2}
+
+
+@pytest.mark.slow
+def test_the_load_benchmark_checks_each_stream_and_sees_the_workbook(capsys):
+    assert main("load --streams 2 --rows 3000 --json".split()) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["2 at once: sentences a second and core"] > 0
+    assert found["until the workbook shows, s"] > 0

@@ -45,7 +45,7 @@ def test_the_cache_is_its_owners_alone_in_a_folder_that_keeps_its_mode():
     home = cache_home()
     JsonCache(home / "vectors").set("text", "vector")
     assert (mode_of(home), mode_of(home / "vectors")) == (0o700, 0o700)
-    for name in ("kb", "vectors", "indexes"):  # two of an older release, and one of the user's
+    for name in ("kb", "indexes"):  # only the one that is written to becomes ours
         (home / name).mkdir(exist_ok=True)
         (home / name).chmod(0o755)
     home.chmod(0o1777)

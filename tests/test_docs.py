@@ -36,7 +36,7 @@ PYTHON_AND_OUTPUT = r"```python\n(.*?)```(?:\s*```output\n(.*?)```)?"
 # These never end, download something, or need a cluster or a file that is only a placeholder.
 ONLY_PARSED = re.compile(
     r" serve |--serve| mcp | train |--adapter|spacy:|hybrid|kb build|\.store|s3://|:9200|:8400"
-    r"|bench review| fetch "
+    r"|bench review| fetch |--make|detector:ours"
     r"|\b(?:FILE|DEV|PROGRAM)\b"
 )
 

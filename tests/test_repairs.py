@@ -219,7 +219,7 @@ def test_a_rewrite_that_recites_another_excerpt_does_not_stand(wiki_of):
     wiki = wiki_of({"Cup": recited, "Ada Moor": "Ada Moor is a pilot.", "Omar Lind": "A cook."})
     draft = "Ada Moor and Omar Lind are from the same country, Chile."
     answer = QuCo(Script(draft, recited), kb=wiki).answer("Are they from the same country?")
-    assert "cup" not in answer.text
+    assert answer.text.startswith(f"{draft} (I found no evidence for this.)")
 
 
 def test_a_conclusion_that_repeats_a_supported_sentence_is_not_rewritten(wiki_of):

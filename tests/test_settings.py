@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from quco import QuCoError, Settings
+from fakes import Script
+from quco import QuCo, QuCoError, Settings
 
 
 def test_arguments_win_over_the_environment_and_that_over_the_file(monkeypatch):
@@ -32,4 +33,17 @@ def test_a_bad_setting_is_named_with_its_origin(toml, cause):
 
 
 def test_the_key_is_not_shown():
-    assert "secret-1" not in repr(Settings(api_key="secret-1"))
+    assert "api_key=SecretStr('**********')" in repr(Settings(api_key="secret-1"))
+
+
+def test_stating_the_defaults_changes_no_prompt(wiki_of):
+    sections = "".join(
+        f"## Berth {n}\nBerth {n} of the pier takes yachts.\n\n" for n in range(1200)
+    )
+    wiki, prompts = wiki_of({"Pier": sections}), []
+    for stated in ({}, Settings(retriever="graph").model_dump(exclude={"kb", "model"})):
+        model = Script("Yachts.")
+        QuCo(model, kb=wiki, **stated | {"retriever": "graph"}).answer("What does the Pier take?")
+        prompts.append(model.requests[0].messages)
+    assert prompts[0] == prompts[1]
+    assert prompts[0][0]["content"].count("takes yachts") > 3

@@ -174,3 +174,11 @@ def test_a_value_counts_only_in_its_own_place(table, true, false):
     rag = QuCo(kb=saved("csv", "", table))
     assert rag.check(true).sentences[0].status != "unsupported"
     assert rag.check(false).sentences[0].status != "supported"
+
+
+def test_names_over_a_whole_header_and_a_stray_last_line():
+    assert lines(saved("csv", "", "Place,,Size,/Pier,Town,Boats,Cranes/North,Kiel,7,1/---")) == [
+        "Place Pier | Place Town | Size Boats | Size Cranes",
+        "North | Kiel | 7 | 1",
+        "---",
+    ]

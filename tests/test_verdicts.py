@@ -339,6 +339,7 @@ def test_check_the_loop_and_the_proxy_agree(wiki, proxy):
     assert {"supported", "unsupported", "unchecked"} <= {s["status"] for s in checked}
     assert rag.answer(chat).model_dump(mode="json")["sentences"] == checked
     running = proxy(LONG, kb=wiki, max_repairs=0, on_unsupported="flag")
+    checked = json.loads(json.dumps(checked).replace(f"{wiki}/", ""))  # a client learns no path
     assert running.post(messages=chat).json()["quco"]["sentences"] == checked
     assert running.post("check", text=LONG, history=chat).json()["sentences"] == checked
 

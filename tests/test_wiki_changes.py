@@ -114,9 +114,8 @@ def test_a_passages_file_of_several_segments_is_replaced_whole(tmp_path, monkeyp
     kb = by_words("p.jsonl")
     assert len(kb.current().segments) == 3
     write("kite", end="\n{oops")
-    assert (kb.search("kite"), len(kb.search("zeppelin", 9))) == ([], 6)
-    with pytest.raises(QuCoError, match=r"^p\.jsonl:7: not valid JSON"):
-        by_words("p.jsonl")
+    assert (len(kb.search("kite", 9)), kb.search("zeppelin")) == (6, [])
+    assert [problem.line for problem in by_words("p.jsonl").info().problems] == [7]
     write("kite")
     assert (len(kb.search("kite", 9)), kb.search("zeppelin")) == (6, [])
 

@@ -6,15 +6,17 @@ that do state one, so that no prompt alone excuses a reply.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
+from kb_adapter.base.words import unqualified
 from quco.extract.statements import Outline, subject_asked_about
 from quco.extract.wording import Wording
 from quco.training.examples import Example, Label
 from quco.training.windows import Lesson, Reply
 from quco.training.written import WrittenCase
+from quco.verify.detector.inputs import Unit
 
 _FOR_A_TITLE = """Generate a concise, 3-5 word title with an emoji summarizing the chat history.
 Write a title for this conversation.
@@ -51,6 +53,11 @@ _AROUND_A_TOPIC = """{}|{}|{} Question|{} Overview|{} Explained|{} Inquiry|Under
 _BROAD = (
     "Technology Business Software Education Health Finance Legal Support DevOps General".split()
 )
+_NAMES = """Louis XIV,Queen Victoria,Mount Kenya,New Zealand,The Beatles,Apollo Program,Red Cross,
+Marco Polo,Lake Geneva,Oracle Database,Human Resources,Blue Team,Windows Server,Ada Brook,Riga,
+Northern Office,Platform Engineering,World War II,Pope Leo X,Google Drive""".replace(
+    "\n", ""
+).split(",")
 _EMOJI = "🔧📦📄💡🔒🗓💬🚀"
 _AROUND_A_QUESTION = (
     "### Task:\n{}",
@@ -74,9 +81,17 @@ def chat_labels_of(case: WrittenCase, lesson: Lesson) -> Iterator[Example]:
     units, _ = Reply(prompt, history, Outline(subject, asked_about=subject)).after(reply)
     for unit in chance.sample([*units], min(len(units), 2)):
         yield lesson.among_others(unit, unit, Label.NO_CLAIM)
+    yield from bare_names(case.question, _NAMES, lesson)
     asking = chance.choice((prompt, chance.choice(_AROUND_A_QUESTION).format(case.question)))
     claims = list(lesson.examples(replace(case, question=asking, lines=case.lines[:1])))
     yield from chance.sample(claims, min(len(claims), chance.randint(0, 1)))
+
+
+def bare_names(question: str, names: Sequence[str], lesson: Lesson) -> Iterator[Example]:
+    """In reply to a plain question, even a name that makes no sense is an answer."""
+    for name in lesson.chance.sample(names, min(len(names), 1)):
+        unit = Unit(unqualified(name) + lesson.chance.choice(("", "", ".")), question=question)
+        yield lesson.beside([*lesson.own, *lesson.near], unit, Label.WRONG)
 
 
 def _request(topics: list[str], question: str, chance: Random) -> tuple[str, str, str]:

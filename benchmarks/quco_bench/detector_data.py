@@ -18,7 +18,7 @@ from quco.training.examples import Example, Label, example_of
 from quco.training.windows import Lesson, Reply
 from quco.training.written import WrittenCase, read_cases
 from quco.verify.detector.inputs import Encoder, Unit
-from quco_bench.detector_chat_labels import chat_labels_of
+from quco_bench.detector_chat_labels import bare_names, chat_labels_of
 from quco_bench.detector_templates import templated_cases
 
 # Documents of one field may well speak of each other's subjects.
@@ -113,6 +113,7 @@ class Material:
             own = list({pages[title]: None for title, _ in record.fields["supporting_facts"]})
             near = [parsed for parsed in pages.values() if parsed not in own]
             lesson = Lesson(self._encoder, self._chance, own, near, ())
+            yield from bare_names(record.text("question"), [p.passage.title for p in near], lesson)
             triples = record.fields["evidences"]
             for head, relation, tail in triples:
                 other = self._chance.choice([*(one[2] for one in triples), *pages])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+from kb_adapter.base.words import words
 from kb_adapter.content.amounts import YEAR
 from kb_adapter.content.chunks import CELL_SEPARATOR, MAX_CHUNK_CHARS
 from kb_adapter.content.rows import standing_alone
@@ -147,8 +148,8 @@ def _is_header(row: Row, below: Row = ()) -> bool:
 
 
 def _is_note(row: Row) -> bool:
-    is_wordy = len(row[0].text.split()) >= _MIN_NOTE_WORDS and not texts_of(row[1:])
-    return _is_one_cell(row) or is_wordy
+    is_key = 0 < len(words(row[0].text)) < _MIN_NOTE_WORDS
+    return _is_one_cell(row) or not (is_key or texts_of(row[1:]))
 
 
 def _only_cell(row: Row) -> Block:
@@ -173,11 +174,12 @@ def _under_one_header(rows: list[Row]) -> list[Row]:
             break
         is_open = not (upper[0].text and lower[0].text) or upper[0] is lower[0]
         is_plain = not any(map(is_value, lower))
-        has_gaps = any(b.text and not a.text for a, b in zip(upper[2:], lower[2:], strict=True))
+        has_gaps = any(b.text and not a.text for a, b in zip(upper[1:], lower[1:], strict=True))
+        is_over_values = all(cell.text for cell in lower) and any(map(is_value, first))
         if _has_merged_cells(upper) and (is_open or is_plain):
             header = [*map(_below, header, upper, lower)]
-        elif has_gaps and is_open and is_plain:  # cells that were merged before it was a CSV
-            header = [*map(_below, _spread(header), upper, lower)]
+        elif has_gaps and is_plain and (is_open or is_over_values):  # once merged, now in a CSV
+            header = [*map(_below, _spread(header, bool(lower[0].text)), upper, lower)]
         elif not lower[0].text and all(map(_is_unit, lower, first)):
             header = [*map(_with_unit, header, lower)]
         else:
@@ -186,11 +188,11 @@ def _under_one_header(rows: list[Row]) -> list[Row]:
     return [header, *rows[taken:]]
 
 
-def _spread(names: Row) -> Iterator[Block]:
+def _spread(names: Row, from_first: bool) -> Iterator[Block]:
     latest = EMPTY
     for place, name in enumerate(names):
         yield name if name.text else latest
-        latest = name if name.text and place else latest
+        latest = name if name.text and (place or from_first) else latest
 
 
 def _below(name: Block, upper: Block, lower: Block) -> Block:

@@ -1,4 +1,4 @@
-"""What a jury of independent jurors guarantees on a question with two answers. See docs/jury.md."""
+"""What a jury of independent jurors guarantees. The proof is in docs/answer-confidence.md."""
 
 import math
 from collections.abc import Sequence

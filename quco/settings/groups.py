@@ -39,13 +39,15 @@ class Searching(Group, title="Knowledge base"):
     kbs: dict[Name, KbSettings] = _setting(
         {}, "[Named knowledge bases](access.md), as tables in the file"
     )
-    kb_auth: SecretStr | None = _setting(None, "The login for [OpenSearch](scale.md#opensearch)")
+    kb_auth: SecretStr | None = _setting(None, "The login for [OpenSearch](stores.md#opensearch)")
     kb_ca: str | None = _setting(None, "OpenSearch's certificate", "FILE")
     kb_fields: dict[str, str] = _setting(
         {}, "The names of an OpenSearch index's fields, as in `text=body,title=name`", "F"
     )
     as_of: date | None = _setting(
-        None, "The day for which [pages are rated](page-ratings.md), if not today", "DATE"
+        None,
+        "The day for which [pages are rated](knowledge-base.md#page-ratings), if not today",
+        "DATE",
     )
     retriever: Literal["auto", Method] = _setting(
         "auto",
@@ -120,7 +122,7 @@ class Checking(Group, title="Checking"):
     )
     extractor: str = _setting(
         "rules",
-        "The [extractor](extractors.md): `rules`, `spacy[:MODEL]` or `model[:NAME]`",
+        "The [extractor](judges.md#extractors): `rules`, `spacy[:MODEL]` or `model[:NAME]`",
         "E",
         pattern=r"^(rules|(spacy|model)(:.+)?)$",
     )
@@ -219,7 +221,7 @@ class Abstaining(Group, title="Confidence"):
         None, "Abstain so that at most this share of the answers is wrong", "P", gt=0, lt=1
     )
     jury: JurySettings | None = _setting(
-        None, "A [jury](jury.md#in-qucotoml), as a table in the file"
+        None, "A [jury](answer-confidence.md#in-qucotoml), as a table in the file"
     )
 
 
@@ -278,7 +280,9 @@ class Monitoring(Group, title="Monitoring"):
         True,
     )
     verdict_log: str | None = _setting(
-        None, "A file that [records](verdict-log.md) questions, answers and verdicts", "FILE"
+        None,
+        "A file that [records](monitoring.md#the-verdict-log) questions, answers and verdicts",
+        "FILE",
     )
     log_days: float | None = _setting(
         None, "Days for which that file keeps a record. A new file starts with 30.", "N", gt=0
@@ -288,7 +292,7 @@ class Monitoring(Group, title="Monitoring"):
     )
     keep_personal_data: bool = _setting(
         False,
-        "Do not [mask](verdict-log.md#personal-data) addresses, numbers and secrets in the log "
+        "Do not [mask](monitoring.md#personal-data) addresses, numbers and secrets in the log "
         "and the spans",
         True,
     )

@@ -36,7 +36,7 @@ class Thoughts:
     is_streamed: bool
     _held: list[Part] | None = field(default_factory=list)  # None once the text is let through
     _text: str = ""  # all that is held; afterwards, its last characters
-    _is_opened: bool = False  # by the text itself, and then the loop knows it for reasoning
+    _keeps_tags: bool = False  # after the first one: the loop knows a pair, and any other is text
     _strips: bool = False
     _is_early: bool = False
 
@@ -92,6 +92,7 @@ class Thoughts:
     def _decided(self, new: int) -> Iterator[Part]:
         start = self._text[:200].lstrip().lower()
         end = self._text.find(_CLOSES, max(len(self._text) - new - len(_CLOSES), 0))
+        self._keeps_tags |= end >= 0
         if start.startswith(_OPENS) or (end >= 0 and _is_only_named(self._text[:end])):
             yield from self.rest()
         elif end >= 0:
@@ -123,9 +124,9 @@ class Thoughts:
             part = replace(part, text=part.text.lstrip())
             self._strips = not part.text
         self._text = self._text[-len(_CLOSES) - _LOOKBEHIND :] + part.text
-        self._is_opened |= _OPENS in self._text
+        self._keeps_tags |= _OPENS in self._text
         before, is_closed, _ = self._text.partition(_CLOSES)
-        if is_closed and before.strip() and not (self._is_opened or _is_only_named(before)):
+        if is_closed and before.strip() and not (self._keeps_tags or _is_only_named(before)):
             self.habits.opens_in_thought = True
             return replace(part, text=part.text.replace(_CLOSES, "", 1))
         return part

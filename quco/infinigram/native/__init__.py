@@ -1,1 +1,1 @@
-"""Our own index format, described in docs/index-format.md."""
+"""Our own index format, described in docs/architecture.md."""
