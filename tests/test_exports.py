@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from quco import QuCo
 from reading import lines
 
 
@@ -72,3 +73,9 @@ def test_a_web_page(body, expected):
 def test_markdown(text, expected):
     Path("a.md").write_text(text)
     assert lines("a.md") == expected
+
+
+@pytest.mark.parametrize("line", ["- [ ] {}", "☐ {}"])
+def test_the_words_beside_an_empty_box_are_no_fact(line):
+    Path("a.md").write_text(line.format(text := "The harbour survey is complete."))
+    assert QuCo(kb="a.md").check(text).sentences[0].status in ("unsupported", "unknown")

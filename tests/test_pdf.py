@@ -136,3 +136,14 @@ def test_a_page_that_is_only_a_picture_is_reported(stamp):
     printed(column(72, 700, LEFT), [picture, *stamp])
     (problem,) = open_kb(Path("a.pdf")).info().problems
     assert problem.message == "no text on 1 scanned pages; the first is page 2"
+
+
+def test_a_table_that_is_drawn_column_by_column():
+    cells = sorted(table("Pier,Town,Fee", "North,Kiel,$3", "South,Riga,$4"), key=lambda one: one[0])
+    assert printed(
+        [(72, 750, "These are the fees."), *cells, (72, 600, "They include power.")]
+    ) == [
+        "These are the fees.",
+        *("Pier | Town | Fee", "North | Kiel | $3", "South | Riga | $4"),
+        "They include power.",
+    ]

@@ -168,6 +168,11 @@ def test_a_number_that_nothing_decides_is_reported():
             "The takings of Quayside are $7.4 million.",
             "The result of Quayside is $310.",
         ),
+        (
+            "Berth,Result/Quayside,($310)/Lockside,$25",
+            "Quayside made a loss of $310.",
+            "Quayside made a profit of $310.",
+        ),
     ],
 )
 def test_a_value_counts_only_in_its_own_place(table, true, false):

@@ -31,7 +31,6 @@ from quco.generate.writing import Task, Writer
 from quco.grading.answers import conclusion_of
 from quco.grading.questions import Question
 from quco.messages import Message
-from quco.verify.checker import AnswerCheck
 from quco.verify.conversation import Conversation
 from quco_bench import baselines
 from quco_bench.ablations import ABLATIONS, without_dates
@@ -87,7 +86,7 @@ class Answerer:
             signals = signals_of(reply, question.text) | result_of(
                 model_signals.signals(reply.text), model
             )
-            counted = AnswerCheck(checker, Conversation.of(question.text)).entities()
+            counted = checker.following(Conversation.of(question.text)).entities()
         except baselines.Unsupported:
             raise
         except QuCoError as error:

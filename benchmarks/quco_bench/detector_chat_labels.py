@@ -17,6 +17,7 @@ from quco.training.examples import Example, Label
 from quco.training.windows import Lesson, Reply
 from quco.training.written import WrittenCase
 from quco.verify.detector.inputs import Unit
+from quco_bench.detector_templates import asked_title
 
 _FOR_A_TITLE = """Generate a concise, 3-5 word title with an emoji summarizing the chat history.
 Write a title for this conversation.
@@ -82,6 +83,8 @@ def chat_labels_of(case: WrittenCase, lesson: Lesson) -> Iterator[Example]:
     for unit in chance.sample([*units], min(len(units), 2)):
         yield lesson.among_others(unit, unit, Label.NO_CLAIM)
     yield from bare_names(case.question, _NAMES, lesson)
+    question, title = asked_title(chance)
+    yield from bare_names(question, [title], lesson)
     asking = chance.choice((prompt, chance.choice(_AROUND_A_QUESTION).format(case.question)))
     claims = list(lesson.examples(replace(case, question=asking, lines=case.lines[:1])))
     yield from chance.sample(claims, min(len(claims), chance.randint(0, 1)))

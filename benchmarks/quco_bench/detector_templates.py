@@ -69,6 +69,12 @@ def templated_cases(chance: Random, count: int) -> Iterator[WrittenCase]:
         yield WrittenCase(sources, question, [], lines)
 
 
+def asked_title(chance: Random) -> tuple[str, str]:
+    """A question for someone's title, and a reply."""
+    _, question, (line,) = _title(chance)
+    return question, line.text
+
+
 Made = tuple[list[Passage], str, list[Line]]
 
 
@@ -130,17 +136,23 @@ def _boxes(chance: Random) -> Made:
 
 
 def _tasks(chance: Random) -> Made:
-    tasks = [(*one.split("|"), chance.random() < 0.5) for one in chance.sample(_TASKS, 3)]
-    text = "\n\n".join(
-        f"{'Done' if is_done else 'Not done'}: {verb} {what}" for verb, what, _, is_done in tasks
+    """A box may stand before an order, or before a whole statement."""
+    tasks = {tuple(one.split("|")): chance.random() < 0.5 for one in chance.sample(_TASKS, 3)}
+    marks = chance.choice((("Not done", "Done"), ("Not done", "Done"), ("No", "Yes")))
+    is_statement = marks[0] == "No" or chance.random() < 0.5
+    ways = chance.choice((("has been", "has not been"), ("was", "is yet to be"), ("is", "is not")))
+    items = (
+        f"{marks[is_done]}: "
+        + (f"{what.capitalize()} {ways[0]} {done}." if is_statement else f"{verb} {what}")
+        for (verb, what, done), is_done in tasks.items()
     )
-    _, what, participle, is_done = chance.choice(tasks)
-    ways = chance.choice(
-        (("has been", "has not been"), ("was", "is yet to be"), ("is", "still has to be"))
+    source = Passage(title=f"{chance.choice(_NAMES)} checklist", text="\n\n".join(items))
+    (_, what, done), is_done = chance.choice([*tasks.items()])
+    return (
+        [source],
+        "",
+        [_line(f"{what.capitalize()} {_slot(*ways[:: 1 if is_done else -1])} {done}")],
     )
-    slot = _slot(*ways[:: 1 if is_done else -1])
-    line = _line(f"{str(what).capitalize()} {slot} {participle}")
-    return [Passage(title=f"{chance.choice(_NAMES)} checklist", text=text)], "", [line]
 
 
 def _cards(chance: Random) -> Made:

@@ -36,7 +36,7 @@ _QUANTITY = re.compile(
     r"(?P<currency>(?:us)?[$€£¥₹] ?|(?:usd|eur|gbp|chf) )?"
     r"(?P<number>(?:\d{1,3} )?\d{1,2}/\d{1,2}(?![\d/])|\d{0,3} ?[½¼¾⅓]"
     rf"|{_POWER.pattern}"
-    r"|\d{1,30}(?:[.,'_\u202f]\d{1,30}){0,9}|(?<![^\s$])\.\d{1,9}"
+    r"|\d{1,30}(?:[.,'_\u202f]\d{1,30}|\xa0\d{3}(?!\d)){0,9}|(?<![^\s$])\.\d{1,9}"
     rf"|(?:(?:{_WORDS}) hundred (?:and )?)?(?:{_WORDS})(?:[- ](?:{_WORDS}))?{_END}"
     r"|(?:half )?an?(?= (?:minute|hour|day|week|month|year)\b))"
     r")",
@@ -68,6 +68,7 @@ _BOUND = re.compile(
     re.I,
 )
 _STEP = re.compile(r"\b(?:steps?|method|option|tip|out of) (?:\d+(?:-| and | to ))?\Z", re.I)
+_LOSS = re.compile(r"\b(?:loss|losses|lost|deficit|shortfall)\b[^.,;\d]*\Z", re.I)
 _DIRECTIONS = {"most": -1, "under": -1, "least": 1, "over": 1}
 _CONVERSION_ERROR = 0.025  # as between 1,000 and 1,024, or a month and 30 days
 _ROUNDING = 0.1
@@ -234,12 +235,14 @@ def _amount(found: re.Match[str], decimal_comma: bool) -> Quantity:
         if period := next((one for one in periods if one and one.dimension == "time"), None):
             rate, end = str(period.factor), per.end()
     bound = _BOUND.search(text, max(found.start() - 16, 0), found.start())
+    is_a_loss = _LOSS.search(text, max(found.start() - 40, 0), found.start())
+    factors = (factor, -factor) if is_a_loss else (factor,)  # as an account writes it
     return Quantity(
         found.start(),
         end,
         text[found.start() : end],
         "amount",
-        tuple(factor * number for number in _readings(digits.lower(), decimal_comma)),
+        tuple(f * number for f in factors for number in _readings(digits.lower(), decimal_comma)),
         digits,
         unit,
         rate,

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kb_adapter import Passage
-from kb_adapter.base.words import contains, unqualified
+from kb_adapter.base.words import contains
 from quco.codes import FAILURES, Code
 from quco.extract.extractor import ANSWER
-from quco.extract.language.pairs import Side, sides_of
-from quco.generate.faults import doubted_end
 from quco.generate.follow_ups import leaned_on_by
 from quco.generate.merging import distinct, merged
 from quco.generate.page_packing import SECTIONS_A_PAGE, are_of_a_manual, pages_of
 from quco.generate.paper import REPAIR, PaperPolicy
 from quco.generate.policy import Opening, Plan, Review, Search, Turn
+from quco.generate.repair_queries import EARLIER_CHARS, anchor_of, is_bridged, query_for, sides_in
 from quco.generate.trimming import (
     asks_for_one_fact,
     excerpts,
@@ -23,10 +22,7 @@ from quco.generate.trimming import (
 )
 from quco.results import Claim, Entity
 from quco.settings import Settings
-from quco.verify.counted import passages_with
-from quco.verify.spellings import kind_of_value
 
-_EARLIER_CHARS = 300  # of the question before a follow-up
 _FILLS_FROM = 3  # a lower `top_k` asks for a small prompt
 _UNCUT = 2  # passages that speak of a rejected sentence
 # A conclusion's doubt has had its repair, an order is turned round, and a rewrite needs a check.
@@ -50,7 +46,7 @@ class DefaultPolicy(PaperPolicy):
             return opening
         queries = tuple(self._subjects(turn.question, opening.entities)) or opening.search.queries
         if asked := leaned_on_by(turn.question, turn.history):
-            queries = " ".join((turn.question, *(one[-_EARLIER_CHARS:] for one in asked))), *queries
+            queries = " ".join((turn.question, *(one[-EARLIER_CHARS:] for one in asked))), *queries
         first = Search(queries, opening.search.reason, sections=self._sections)
         return replace(opening, search=self._looking_up(first, turn))
 
@@ -72,7 +68,7 @@ class DefaultPolicy(PaperPolicy):
 
     def _subjects(self, question: str, entities: Sequence[Entity]) -> dict[str, str]:
         """By its query, each of two subjects, so that one does not crowd out the other."""
-        return {side.question: side.name for side in _sides(question, entities)}
+        return {side.question: side.name for side in sides_in(question, entities)}
 
     def _looking_up(self, first: Search, turn: Turn) -> Plan:
         yield first
@@ -88,11 +84,11 @@ class DefaultPolicy(PaperPolicy):
 
     def _repair(self, sentence: str, failed: list[Claim], turn: Turn) -> Plan | None:
         failed = [claim for claim in failed if claim.code not in _NOT_REWRITTEN]
-        failed = [claim for claim in failed if not _is_bridged(claim, sentence, turn.passages)]
+        failed = [claim for claim in failed if not is_bridged(claim, sentence, turn.passages)]
         # A conclusion that repeats a supported sentence has nothing better to become.
         sound = " ".join(one.text for one in turn.sentences if one.status == "supported")
         failed = [c for c in failed if not (c.relation == ANSWER and contains(sound, c.tail))]
-        return self._looking_again(_query(failed[0], turn), turn) if failed else None
+        return self._looking_again(query_for(failed[0], turn), turn) if failed else None
 
     def _looking_again(self, query: str, turn: Turn) -> Plan:
         if all(query != retrieval.query for retrieval in turn.retrievals):
@@ -113,11 +109,11 @@ class DefaultPolicy(PaperPolicy):
         if not (opening := self._opening_passages(turn)):
             return merged(found.passages for found in newest_first)
         failed = [c for s in turn.attempts[-1:] for c in s.claims if c.status == "unsupported"]
-        anchors = [_anchor(claim, turn) for claim in failed]
+        anchors = [anchor_of(claim, turn) for claim in failed]
         telling = [p for p in merged([opening, repairs]) if contains(p.titled_text, *anchors)]
         whole = sorted(telling, key=lambda passage: not contains(passage.title, *anchors))[:_UNCUT]
         # With the page that led it astray still before it, a model says the same again.
-        astray = [c.head for c in failed if _anchor(c, turn) != c.head and not c.snippet]
+        astray = [c.head for c in failed if anchor_of(c, turn) != c.head and not c.snippet]
         rest = [p for p in opening if p not in whole and not contains(p.title, *astray)]
         whole = whole or [passage for passage in repairs[:1] if passage not in opening]
         return whole + excerpts(turn.question, rest)
@@ -141,46 +137,3 @@ def preset_for(settings: Settings, has_corpus: bool) -> PaperPolicy:
     if settings.preset == "default":
         return DefaultPolicy(settings, has_corpus)
     return PaperPolicy(settings.entity_threshold)
-
-
-def _sides(question: str, entities: Sequence[Entity]) -> tuple[Side, ...]:
-    return sides_of(question, [entity.name for entity in entities])
-
-
-def _pair(turn: Turn) -> list[str]:
-    return [side.name for side in _sides(turn.question, turn.entities)]
-
-
-def _is_bridged(claim: Claim, sentence: str, passages: Sequence[Passage]) -> bool:
-    """Whether the sentence names a page that meets the head in one passage and the tail in another.
-
-    Such a sentence joins two facts that the model has read, and mostly gets worse when rewritten.
-    """
-    if claim.code != Code.NEVER_TOGETHER or kind_of_value(claim.tail) != "name":
-        return False
-    names = {unqualified(passage.title) for passage in passages if passage.title}
-    return any(
-        all(passages_with(passages, [name], [end]) for end in (claim.head, claim.tail))
-        for name in names
-        if contains(sentence, name) and not contains(f"{claim.head} {claim.tail}", name)
-    )
-
-
-def _query(claim: Claim, turn: Turn) -> str:
-    if claim.relation == ANSWER or claim.code == Code.OFF_TOPIC:
-        return turn.question
-    # The invented part would find the wrong page, and a fragment one on another subject.
-    doubted = doubted_end(claim, turn.question) if claim.relation else ""
-    said = claim.statement.replace(doubted, " ") if doubted else claim.statement
-    subject = "" if contains(said, anchor := _anchor(claim, turn)) else anchor
-    return " ".join(f"{subject} {said.rstrip(' .')}; {turn.question[-_EARLIER_CHARS:]}".split())
-
-
-def _anchor(claim: Claim, turn: Turn) -> str:
-    """The part of the claim that is not in doubt. Asked who runs X, a model may invent the head,
-    or choose the wrong one of two."""
-    asked = contains(turn.question, claim.tail) and kind_of_value(claim.tail) == "name"
-    pair = _pair(turn)
-    is_chosen = contains(claim.head, *pair) and not contains(claim.tail, *pair)
-    is_in_doubt = is_chosen or not contains(turn.question, claim.head)
-    return claim.tail if asked and is_in_doubt else claim.head

@@ -22,7 +22,7 @@ from quco.model import Request
 from quco.prompt import SOURCES_ONLY, asking_to_correct
 from quco.results import Answer, Sentence
 from quco.settings import Settings
-from quco.verify.checker import AnswerCheck, Checker
+from quco.verify.checker import Checker
 from quco.verify.conversation import Conversation
 from quco.verify.findings import Finding
 
@@ -56,7 +56,7 @@ class Writer:
     ) -> None:
         self.task, self.policy, self.settings = task, policy, checker.settings
         self.drafter = Drafter(task.request)
-        self.check = check = AnswerCheck(checker, task.conversation, task.documents)
+        self.check = check = checker.following(task.conversation, task.documents)
         said = check.conversation
         self.turn = Turn(
             said.question, said.history, said.told, count=check.entities, check=self._verdict

@@ -53,13 +53,20 @@ class Checker:
     ) -> Report:
         return Report(text=text, sentences=tuple(self.sentences(text, conversation, documents)))
 
+    def following(
+        self, conversation: Conversation, documents: Sequence[Passage] = ()
+    ) -> "AnswerCheck":
+        if self.settings.preset == "paper":
+            return PublishedCheck(self, replace(conversation, has_evidence=False), documents)
+        return AnswerCheck(self, conversation, documents)
+
     def sentences(
         self, text: str, conversation: Conversation, documents: Sequence[Passage] = ()
     ) -> Iterator[Sentence]:
         """One at a time, so that a caller can stop."""
         if max(len(text), len(conversation.question)) > MAX_TEXT_CHARS:
             raise QuCoError(f"the text is over the limit of {MAX_TEXT_CHARS:,} characters")
-        check = AnswerCheck(self, conversation, documents)
+        check = self.following(conversation, documents)
         if reply := JsonText.within(text, conversation.asks_for_json):
             placed = reply.placed()
         else:
@@ -75,9 +82,7 @@ class AnswerCheck:
     def __init__(
         self, checker: Checker, conversation: Conversation, documents: Sequence[Passage] = ()
     ) -> None:
-        self._checker, self._is_published = checker, checker.settings.preset == "paper"
-        if self._is_published:
-            conversation = replace(conversation, has_evidence=False)
+        self._checker = checker
         self.conversation, in_messages = conversation, conversation.evidence
         self.documents = (
             Documents(documents, in_messages.documents)
@@ -100,8 +105,7 @@ class AnswerCheck:
         return tuple(side_by_side(self._counted, names) if is_far else map(self._counted, names))
 
     def finding_on(self, piece: Piece, in_prompt: Sequence[Passage] = ()) -> Finding:
-        """The prompt's passages decide nothing; the published method only cites them."""
-        if self._latest and self._latest[0] == piece and not self._is_published:
+        if self._latest and self._latest[0] == piece:
             return self._latest[2]
         for passed in self._passed:
             _, self._progress = self._judged(passed, self._progress, in_prompt)
@@ -154,24 +158,32 @@ class AnswerCheck:
     def _of_statements(
         self, piece: Piece, progress: Progress, in_prompt: Sequence[Passage]
     ) -> tuple[Finding, Progress]:
-        if self._is_published:  # it reads each sentence as it was written
-            statements = [Statement(piece.text)][: piece.prose]
-        else:
-            statements, outline = progress.outline.read(piece)
-            progress = replace(progress, outline=outline)
+        statements, progress = self._statements_in(piece, progress)
         findings, context = [], self._cases.context(progress)
         if progress.novelties or not self.conversation.question:  # no remark can be the answer now
             statements = [one for one in statements if not one.is_remark]
         for statement in filter(self._judges_of, statements):
             try:
-                if self._is_published:
-                    case = self._cases.as_published(statement, context, in_prompt)
-                else:
-                    case, progress = self._cases.of(statement, context, progress)
+                case, progress = self._case_of(statement, context, progress, in_prompt)
                 findings.append(finding_of(*self._by_all_sources(case, context, progress)))
             except Exception as error:  # any extractor or judge may fail, and that is no pass
                 findings.append(Finding.of_failure(statement, self._failure(error)))
         return Finding.joined(findings), progress
+
+    def _statements_in(
+        self, piece: Piece, progress: Progress
+    ) -> tuple[Sequence[Statement], Progress]:
+        statements, outline = progress.outline.read(piece)
+        return statements, replace(progress, outline=outline)
+
+    def _case_of(
+        self,
+        statement: Statement,
+        context: Context,
+        progress: Progress,
+        in_prompt: Sequence[Passage],
+    ) -> tuple[Case, Progress]:
+        return self._cases.of(statement, context, progress)
 
     def _by_all_sources(self, case: Case, context: Context, progress: Progress) -> Judged:
         """Anyone can paste a text, so a knowledge base's word counts before that of a message.
@@ -196,26 +208,29 @@ class AnswerCheck:
         return bool(is_pasted and verdict.status != "unchecked" and not is_of_a_page)
 
     def _verdict_on(self, case: Case) -> Verdict:
-        statement = case.statement
-        is_foreign_code = statement.kind == "code" and not case.is_on_topic
-        if self._is_published or statement.is_remark or is_foreign_code:
-            verdict = Verdict(Code.NO_CLAIM)
-        else:
-            verdict = Verdict(Code.UNCONFIRMED if case.is_on_topic else Code.UNRELATED)
-        for judge in self._judges_of(statement):
+        verdict = self._presumed(case)
+        for judge in self._judges_of(case.statement):
             verdict = judge.judge(case, verdict)
         verdict = unless_on_another_subject(case, verdict)
         if verdict.status in ("supported", "unchecked") or verdict.has_source:
             return verdict
         if self._outage:
             return Verdict(Code.OUTAGE, detail=self._outage)
-        if (
-            verdict.status == "unsupported"
-            and not self._is_published
-            and self.conversation.states(case)
-        ):
+        if verdict.status == "unsupported" and self._is_in_the_conversation(case):
             return Verdict(Code.ONLY_TOLD)
         return verdict
+
+    def _presumed(self, case: Case) -> Verdict:
+        """Before any judge has spoken."""
+        if case.statement.is_remark or (case.statement.kind == "code" and not case.is_on_topic):
+            return Verdict(Code.NO_CLAIM)
+        return Verdict(Code.UNCONFIRMED if case.is_on_topic else Code.UNRELATED)
+
+    def _is_in_the_conversation(self, case: Case) -> bool:
+        return self.conversation.states(case)
+
+    def _subjects(self) -> list[str]:
+        return self.conversation.subjects_among(self._topics)
 
     def _judges_of(self, statement: Statement) -> Sequence[Judge]:
         """Only the detector can find a claim where the rules see none, as in "Yes, you can"."""
@@ -236,7 +251,7 @@ class AnswerCheck:
     @lazy
     def _cases(self) -> Cases:
         checker, conversation = self._checker, self.conversation
-        topics = self._topics if self._is_published else conversation.subjects_among(self._topics)
+        topics = self._subjects()
         gatherer = Gatherer(
             self.documents,
             checker.kbs,
@@ -289,3 +304,34 @@ class AnswerCheck:
         cause = str(error) if is_ours else f"the check raised {type(error).__name__}"
         log.warning("%s", cause)
         return Verdict(Code.OUTAGE if is_outage else Code.FAILED, detail=cause)
+
+
+class PublishedCheck(AnswerCheck):
+    """Under `paper`: it reads each sentence as it was written, and goes by its triples alone."""
+
+    def finding_on(self, piece: Piece, in_prompt: Sequence[Passage] = ()) -> Finding:
+        self._latest = None  # the prompt's passages decide nothing, but they are cited
+        return super().finding_on(piece, in_prompt)
+
+    def _statements_in(
+        self, piece: Piece, progress: Progress
+    ) -> tuple[Sequence[Statement], Progress]:
+        return [Statement(piece.text)][: piece.prose], progress
+
+    def _case_of(
+        self,
+        statement: Statement,
+        context: Context,
+        progress: Progress,
+        in_prompt: Sequence[Passage],
+    ) -> tuple[Case, Progress]:
+        return self._cases.as_published(statement, context, in_prompt), progress
+
+    def _presumed(self, case: Case) -> Verdict:
+        return Verdict(Code.NO_CLAIM)
+
+    def _is_in_the_conversation(self, case: Case) -> bool:
+        return False
+
+    def _subjects(self) -> list[str]:
+        return self._topics

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, starmap
+from itertools import chain, pairwise, starmap
 
 from kb_adapter.content.pages import Link
 from kb_adapter.readers.blocks import raised
@@ -13,6 +13,7 @@ from kb_adapter.readers.pdf.words import Word
 BULLET = re.compile(r"[•◦▪▫■□●○‣·–*\ue000-\uf8ff-](?: |\Z)")
 _MARKER = re.compile(rf"{BULLET.pattern}|[☐☑☒✓✗] |\(?(?:\d{{1,2}}|[a-z])[.)](?: |\Z)")
 _CLAUSE_NUMBER = re.compile(r"(?:§ ?)?\d{1,3}(?:(?:\.\d{1,2})+\.?|\.)|\(?(?:[a-z]|[ivx]+|\d\d?)\)")
+_VALUE = re.compile(r"\D{0,4}\d[\d.,]*(?: ?\S+)?")
 
 _SPACE, _CELL_GAP, _WIDE_GAP, _WIDEST_SPACE = 0.12, 0.45, 1.0, 3.0
 _LINE_STEP = 1.55  # at most, between the baselines of a cell or a closely set paragraph
@@ -80,7 +81,7 @@ def spans_of(words: Iterable[Word]) -> list[Span]:
                 spans[-1].add(word)
             else:
                 spans.append(Span(*word[:6], word.links))
-    return _with_hanging_numbers([span for span in spans if span.text])
+    return _by_rows(_with_hanging_numbers([span for span in spans if span.text]))
 
 
 def _with_hanging_numbers(spans: list[Span]) -> list[Span]:
@@ -97,6 +98,34 @@ def _with_hanging_numbers(spans: list[Span]) -> list[Span]:
             rest[0].text, rest[0].is_numbered = f"{first.text} {rest[0].text}", True
             taken.add(id(first))
     return [span for span in spans if id(span) not in taken]
+
+
+def _by_rows(spans: list[Span]) -> list[Span]:
+    """Some programs draw a table column by column. Its numbers tell it from columns of prose."""
+    for second in range(1, len(spans)):
+        if spans[second].baseline <= spans[second - 1].baseline + spans[second].size:
+            continue
+        first = second
+        while (
+            first
+            and spans[first - 1].baseline < spans[second].baseline + 1
+            and spans[first - 1].right < spans[second].left
+        ):
+            first -= 1
+        columns = [spans[first:second]]
+        while (height := second - first) > 2 and _is_beside(
+            following := spans[first + height * len(columns) :][:height], columns[-1]
+        ):
+            columns.append(following)
+        if any(all(_VALUE.fullmatch(cell.text) for cell in one[1:]) for one in columns[1:]):
+            spans[first : first + height * len(columns)] = chain(*zip(*columns, strict=True))
+    return spans
+
+
+def _is_beside(column: Stack, before: Stack) -> bool:
+    pairs = zip(column, before, strict=False)
+    is_level = all(abs(a.baseline - b.baseline) < 1 and a.left > b.right for a, b in pairs)
+    return is_level and len(column) == len(before)
 
 
 def _is_justified(line: list[Word], around: list[list[Word]]) -> bool:
