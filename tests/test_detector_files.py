@@ -157,8 +157,13 @@ def test_a_written_case_gives_labels_and_marks_the_words_of_its_errors(tiny, cas
         if "Fuel" in decode(ids[:start].tolist()):
             said, marked = ids[start:], marks[start:] == 1
             found.add((decode(said.tolist()), label, decode(said[marked].tolist())))
-    titles_and_names = {one for one in found if one[1] in (Label.NO_CLAIM, Label.WRONG)}
-    assert {label for _, label, _ in titles_and_names} == {Label.NO_CLAIM, Label.WRONG}
+    titles_and_names = {
+        one for one in found if one[1] in (Label.NO_CLAIM, Label.WRONG | Label.UNRELATED)
+    }
+    assert {label for _, label, _ in titles_and_names} == {
+        Label.NO_CLAIM,
+        Label.WRONG | Label.UNRELATED,
+    }
     assert ("Good question.", Label.NO_CLAIM, "") in titles_and_names
     assert found - titles_and_names == {
         ("You may take it home if you are on call.", Label.SUPPORTED, ""),

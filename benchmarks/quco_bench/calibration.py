@@ -15,7 +15,7 @@ from quco_bench.recorded import Recorded
 _OF_THE_MODEL = "logprob", "stated"
 # What speaks for or against an answer of any length, on any kind of source.
 _FOR = "supported", "words_in_passages", "order_checked"
-_AGAINST = "highest_risk", "mean_risk", "any_unsupported", "unsupported", "unknown"
+_AGAINST = "highest_risk mean_risk any_unsupported unsupported unknown repairs concludes".split()
 
 
 def outcomes_by_source(fit: Sequence[Recorded], test: Sequence[Recorded]) -> dict[str, Outcomes]:

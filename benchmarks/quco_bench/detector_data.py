@@ -114,6 +114,9 @@ class Material:
             near = [parsed for parsed in pages.values() if parsed not in own]
             lesson = Lesson(self._encoder, self._chance, own, near, ())
             yield from bare_names(record.text("question"), [p.passage.title for p in near], lesson)
+            answer = Unit(record.text("answer"), question=record.text("question"))
+            if answer.text not in ("yes", "no"):
+                yield lesson.among_others(answer, answer, Label.SUPPORTED)
             triples = record.fields["evidences"]
             for head, relation, tail in triples:
                 other = self._chance.choice([*(one[2] for one in triples), *pages])

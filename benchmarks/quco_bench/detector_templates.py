@@ -63,7 +63,19 @@ _ASKING = """What is the title of {p}'s {t}?|What is {p}'s {t}?|Give me {p}'s {t
 
 
 def templated_cases(chance: Random, count: int) -> Iterator[WrittenCase]:
-    kinds = _table, _table, _periods, _periods, _matrix, _boxes, _tasks, _cards, _title, _title
+    kinds = (
+        _table,
+        _table,
+        _periods,
+        _periods,
+        _matrix,
+        _boxes,
+        _tasks,
+        _cards,
+        _title,
+        _title,
+        _bare,
+    )
     for number in range(count):
         sources, question, lines = kinds[number % len(kinds)](chance)
         yield WrittenCase(sources, question, [], lines)
@@ -185,6 +197,31 @@ def _title(chance: Random) -> Made:
     stated = Line(Label.SUPPORTED, ["", f"{titles[0]}||!{chance.choice(titles[1:])}", ""])
     line = stated if is_stated else Line(Label.NOT_STATED, [titles[2]])
     return [Passage(title="People", text=text)], question, [line]
+
+
+def _bare(chance: Random) -> Made:
+    """A bare name may well be the right answer, alone or in a list."""
+    kind, keys = chance.choice(_KEYS), chance.sample(_NAMES, 3)
+    names = [chance.choice((f"{kind} {key}", key)) for key in keys]
+    column = chance.choice(_COLUMNS[-5:])
+    values, saying = _values(column, 3, chance), _saying(column, chance)
+    facts = [
+        f"{saying.format(k=name, v=value)}." for name, value in zip(names, values, strict=True)
+    ]
+    sources = [Passage(title=name, text=fact) for name, fact in zip(names, facts, strict=True)]
+    if chance.random() < 0.4:
+        asking = chance.choice(("Which {}s are there?", "List our {}s.", "Tell me about the {}s."))
+        lines = [Line(Label.SOUND, [f"- {name}"]) for name in names[: chance.randint(2, 3)]]
+        return sources, asking.format(kind.lower()), lines
+    end = chance.choice(("", "."))
+    line = Line(Label.SUPPORTED, ["", f"{values[0]}||!{values[1]}", end])
+    questions = {
+        "Owner": "Who owns {}?",
+        "Location": "Where is {} based?",
+        "Start": "When does {} start?",
+    }
+    question = questions.get(_name(column), f"What is the {_name(column).lower()} of {{}}?")
+    return sources, question.format(names[0]), [line]
 
 
 def _some_keys(chance: Random) -> list[str]:

@@ -106,9 +106,9 @@ async def _beside(proxy: Running, add_the_workbook: Callable[[], object]) -> Row
 
     async def polled(seconds: float) -> float | None:
         started = time.perf_counter()
-        while (spent := time.perf_counter() - started) < seconds:
+        while time.perf_counter() - started < seconds:
             if "parts.xlsx" in await checked("The shelf of Part7 is 14.", "stock"):
-                return spent
+                return time.perf_counter() - started
             await asyncio.sleep(0.5)
         return None
 

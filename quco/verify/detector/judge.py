@@ -1,5 +1,6 @@
 """The judge that has the detector read a statement, and joins its doubt with the rules'."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kb_adapter.base.languages import ENGLISH
@@ -8,7 +9,7 @@ from quco.evidence.excerpts import Excerpt
 from quco.extract.wording import all_stems_in
 from quco.verify.detector.inputs import Unit
 from quco.verify.detector.looking import Reader, reading_of
-from quco.verify.detector.readings import Reading
+from quco.verify.detector.readings import Chances, Reading
 from quco.verify.detector.respelling import respelled, spellings_in
 from quco.verify.features import Features
 from quco.verify.judge import Case, Verdict
@@ -44,11 +45,20 @@ class DetectorJudge:
     def risk(self, case: Case, reading: Reading) -> float:
         return self.weights.joined_risk(signals_of(case, reading))
 
+    def _reading(self, case: Case, unit: Unit, is_doubted: Callable[[Reading], bool]) -> Reading:
+        reading = reading_of(unit, case.evidence, self.detector, is_doubted)
+        if not _answers_a_bare_question(case):
+            return reading
+        rest = reading.chances._replace(no_claim=0)
+        return replace(reading, chances=Chances(*(one / (sum(rest) or 1) for one in rest)))
+
     def _joined(self, case: Case, unit: Unit, verdict: Verdict) -> Verdict:
         def is_doubted(reading: Reading) -> bool:
             return self.risk(case, reading) >= _WORTH_A_SECOND_LOOK
 
-        reading = reading_of(unit, case.evidence, self.detector, is_doubted)
+        reading = self._reading(case, unit, is_doubted)
+        if verdict.code == Code.UNRELATED and not _opens_with_an_invention(case, reading):
+            return verdict  # on a second look
         if reading.chances.no_claim >= _SURE and verdict.status != "supported":
             return Verdict(Code.NO_CLAIM)
         if (risk := self.risk(case, reading)) >= case.threshold:
@@ -68,7 +78,7 @@ class DetectorJudge:
         def is_doubted(reading: Reading) -> bool:
             return reading.chances.contradicted >= max(_SURE, case.threshold)
 
-        reading = reading_of(unit, case.evidence, self.detector, is_doubted)
+        reading = self._reading(case, unit, is_doubted)
         risk = risk_at(reading.chances.log_odds)
         if is_doubted(reading):
             return _objection(case, reading, risk)
@@ -107,7 +117,14 @@ def _is_open(case: Case, unit: Unit, verdict: Verdict) -> bool:
 def _may_be_a_title(case: Case, verdict: Verdict) -> bool:
     """The rules take any bare name for the answer to the question."""
     is_refuted = verdict.risk == 1 and not verdict.has_source and case.statement.is_answer
-    return is_refuted and bool(case.evidence.excerpts) and _is_english(case)
+    is_open = is_refuted and not _answers_a_bare_question(case)
+    return is_open and bool(case.evidence.excerpts) and _is_english(case)
+
+
+def _answers_a_bare_question(case: Case) -> bool:
+    """A name is then a claim, however much it looks like a chat's title."""
+    question = case.question.strip()
+    return case.statement.is_answer and question.endswith("?") and "\n" not in question
 
 
 def _is_found_by_its_triples(verdict: Verdict) -> bool:
