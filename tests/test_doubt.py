@@ -49,10 +49,10 @@ def test_each_of_several_answers_is_rated_on_its_own():
 @pytest.mark.slow
 def test_a_real_model_learns_to_doubt_resumes_and_feeds_the_calibrator(quco, monkeypatch):
     import torch
-    from quco.training.doubt import training
     from safetensors.torch import load_file
 
     from quco.generate.models.transformers import TransformersModel
+    from quco.training.doubt import training
     from quco.training.doubt.readings import Readings
 
     rows = [f"What is the name of Ada's boat number {n}?,Qzx{n}" for n in range(5)]

@@ -135,7 +135,9 @@ def test_any_damaged_file_of_the_cache_is_rebuilt(wiki_of, tmp_path):
         for file in tmp_path.glob(
             f"cache/**/*{name[name.index('.') :] if len(name) > 32 else name}"
         ):
-            file.write_bytes(file.read_bytes()[:9])
+            stump = file.read_bytes()[:9]
+            file.unlink()  # an earlier QuCo may still map it, and must not see it shrink
+            file.write_bytes(stump)
         assert QuCo(kb=wiki).check("Team Nord is based in Kiel.").sentences[0].status == "supported"
         assert titles(by_words(wiki), "Kiel") == ["Team Nord"]
 
