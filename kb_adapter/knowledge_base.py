@@ -23,7 +23,7 @@ from kb_adapter.search.ranking import Recipe, Searcher
 
 log = logging.getLogger(__name__)
 
-CACHE_FORMAT = 4  # raise it when pages, chunks or terms are made differently
+CACHE_FORMAT = 5  # raise it when pages, chunks or terms are made differently
 
 _SECONDS_BETWEEN_NOTES = 60  # of its use, which decide what the cache evicts
 

@@ -104,6 +104,14 @@ def test_code_comments_and_markup_are_no_headings_links_or_text(wiki_of):
 
 
 @pytest.mark.parametrize(
+    "title", ['title="relay.toml"', "tab='relay.toml'", 'filename="relay.toml"']
+)
+def test_a_code_block_keeps_its_title(wiki_of, title):
+    kb = by_words(wiki_of({"a": f'```toml {title} linenums="1"\nretries = 3\n```'}))
+    assert kb.search("retries")[0].text == "relay.toml:\nretries = 3"
+
+
+@pytest.mark.parametrize(
     ("front_matter", "cause"),
     [
         (

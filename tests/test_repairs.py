@@ -274,3 +274,21 @@ def test_a_model_that_passes_over_the_note_is_asked_for_the_sentence_alone(ask):
 def test_asked_alone_a_model_may_withdraw_only_what_the_sources_are_silent_on(ask):
     assert ask(RETRIES, FALSE, "", NOT_FOUND).text == QUOTED
     assert ask(ON_LEDGER, f"{PORT} {INVENTED}", "", NOT_FOUND).text == f"{PORT} {NOT_FOUND}"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "The colour theme of the tray icon is kept in `relay.toml`.",
+        '```toml\nfolder = ".spool"\n```\n\nEach of your projects then gets its own `.spool`.',
+    ],
+)
+def test_asked_alone_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft):
+    model = Script(f"{TRUE}\n\n{draft}", "", NOT_FOUND)
+    assert ask(RETRIES, model).text == f"{TRUE}\n\n{draft} [?]"
+    assert len(model.requests) == 3
+
+
+@pytest.mark.parametrize("marker", ["", "- ", "1. "])
+def test_an_excerpt_with_its_headings_is_no_rewrite(ask, marker):
+    assert ask(RETRIES, marker + FALSE, f"Relay: Retries: {TRUE}").text == marker + QUOTED

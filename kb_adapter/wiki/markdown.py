@@ -22,6 +22,7 @@ OWN_BLOCK = f"# {_NO_HEADING}"
 _INLINE = {"Emphasis", "Strong", "Link", "Image"}
 _CALLOUT = re.compile(r"\A\[![\w-]+\][+-]?\s*")
 _BLOCK_ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)\Z")
+_CODE_TITLE = re.compile(r"""\b(?:title|tab|filename)=(["'])([^"']+)\1""")  # shown above the block
 _HEADING_ID = re.compile(r" \{#[\w-]+\}\Z")
 
 
@@ -44,6 +45,11 @@ def _blocks(text: str, first_line: int) -> Iterator[tuple[int, Section]]:
             elif block.block_ids and latest:  # the id of a table or list stands below it
                 latest = latest[0], replace(latest[1], block_ids=block.block_ids)
     yield from [latest] if latest else ()
+
+
+def _info_in(code_block: Any) -> str:
+    """What follows its opening fence."""
+    return code_block["Fenced"] if isinstance(code_block, dict) else ""
 
 
 class _Reader:
@@ -74,6 +80,8 @@ class _Reader:
                     if self._parts or self._links:
                         yield self._finish(content if kind == "End" else "", details)
                     verbatim, cells = kind == "Start" and content == "CodeBlock", 0
+                    if verbatim and (title := _CODE_TITLE.search(_info_in(details))):
+                        self._add(f"{unmasked(title[2])}:\n", event)
             elif struck:
                 continue
             elif kind == "Code" or (verbatim and kind == "Text"):

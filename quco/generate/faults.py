@@ -8,7 +8,7 @@ from kb_adapter.base.words import contains
 from quco.base.lazy import lazy
 from quco.codes import CONTRADICTIONS, Code
 from quco.evidence.excerpts import Excerpt
-from quco.extract.identifiers import stands_in
+from quco.extract.identifiers import Identifier, stands_in
 from quco.extract.language.remarks import admits_no_answer, plain
 from quco.extract.quantities import Quantity
 from quco.extract.references import overlap
@@ -45,6 +45,7 @@ class Fault:
     piece: Piece
     finding: Finding
     question: str
+    elsewhere: frozenset[str]  # the answer's other sentences and lines of code
 
     @lazy
     def claims(self) -> list[Claim]:
@@ -66,7 +67,8 @@ class Fault:
     def is_surely_invented(self) -> bool:
         """Shown a few excerpts, a model withdraws a true sentence as readily as a false one."""
         is_silent = not any(claim.code in CONTRADICTIONS for claim in self.claims)
-        return is_silent and (self.finding.risk or 0) >= _SURELY_WRONG
+        is_sure = is_silent and (self.finding.risk or 0) >= _SURELY_WRONG
+        return is_sure and not self._doubts_a_known_identifier
 
     def is_built_on_by(self, later: Piece) -> bool:
         """Whether a later sentence draws a conclusion, or goes on about a name that is in doubt."""
@@ -95,11 +97,11 @@ class Fault:
         return finding.status == "supported" and self.job_is_done_by(rewrite, finding)
 
     def job_is_done_by(self, rewrite: Piece, finding: Finding) -> bool:
-        said = plain(rewrite.text)
-        headings = tuple(f"{one.title}:" for one in self.excerpts if one.title)
+        said, drafted = plain(rewrite.text), plain(self.piece.text)
+        headings = [f"{one.title}:" for one in self.excerpts if one.title]  # as they were shown
         return (
             _shape(rewrite) == _shape(self.piece)
-            and said.startswith(headings) <= plain(self.piece.text).startswith(headings)  # as shown
+            and all(one in drafted for one in headings if one in said)
             and all(_has(said, value) for value in self._sound_values)
             and self._is_to_the_point(all_stems_in(said), finding)
         )
@@ -146,6 +148,16 @@ class Fault:
             or slot.margin > _WRONG_VALUE
             or not (slot.own or case.comparison.is_the_users(slot.value))
         ]
+
+    @property
+    def _doubts_a_known_identifier(self) -> bool:
+        """It would be false to say that a flag or file of the sources or the answer is nowhere."""
+        return any(
+            slot.own or any(stands_in(slot.value.text, other) for other in self.elsewhere)
+            for case, _ in self._failed
+            for slot in case.comparison.slots
+            if isinstance(slot.value, Identifier) and slot.value in self._doubted_values
+        )
 
     @lazy
     def _sound_values(self) -> list[Value]:

@@ -88,13 +88,11 @@ class Loop:
     def _mend(self, piece: Piece, review: Review, draft: Draft) -> Round:
         """The whole draft is read first, so that it can go out whatever becomes of the repair."""
         writer = self._writer
-        fault = writer.fault_in(piece)
         yield from draft.read_all()
-        mended = None
+        fault, mended = writer.fault_in(piece, draft.ahead), None
         if writer.can_repair:
-            others = writer.texts_beside(draft.ahead)
             rewriter = Rewriter(
-                fault, writer.check.finding_on, writer.rewrite, others, ask=writer.correction
+                fault, writer.check.finding_on, writer.rewrite, ask=writer.correction
             )
             events, mended, review = yield from writer.mended(rewriter, review)
             yield from events

@@ -28,7 +28,6 @@ class Rewriter:
     fault: Fault
     check: Callable[[Piece], Finding]
     write: Callable[[str], Draft | None]  # from a note; None if the budget is spent
-    elsewhere: frozenset[str]  # the answer's other sentences, which a rewrite must not repeat
     fits: Callable[[Piece], bool] = bool  # whether the answer's format allows it
     ask: Callable[[Fault], Draft | None] = lambda fault: None  # for the sentence on its own
     failed: list[tuple[Piece, Finding]] = field(default_factory=list)  # rewrites
@@ -48,7 +47,7 @@ class Rewriter:
             # Only a model that tried another value may do better the next time.
             if len(self.failed) == tried:
                 break
-            fault = Fault(*self.failed[-1], fault.question)
+            fault = Fault(*self.failed[-1], fault.question, fault.elsewhere)
         if not (draft := self.ask(self.fault)):
             return None
         found = yield from self._among(draft)
@@ -65,7 +64,7 @@ class Rewriter:
             if not (written := (yield from draft.next_prose())):
                 break
             piece = fault.in_its_place(_unquoted(written.text))
-            if fault.is_repeated_by(piece) or written.text in self.elsewhere:
+            if fault.is_repeated_by(piece) or written.text in fault.elsewhere:
                 break
             finding = self.check(piece)
             if fault.is_mended_by(piece, finding) and self.fits(piece):

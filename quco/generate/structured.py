@@ -110,11 +110,9 @@ class _JsonWriter:
                 return self._fits(one.path, before + text + after)
 
             if writer.wants_rewriting(review):
-                others = writer.texts_beside(one.pieces)
-                fault, write = writer.fault_in(piece), partial(self._rewrite, one.path, place)
-                rewriter = Rewriter(
-                    fault, writer.check.finding_on, write, others, lambda p: fits(str(p))
-                )
+                fault = writer.fault_in(piece, one.pieces)
+                write = partial(self._rewrite, one.path, place)
+                rewriter = Rewriter(fault, writer.check.finding_on, write, lambda p: fits(str(p)))
                 events, mended, review = yield from writer.mended(rewriter, review)
                 yield from events
                 if mended:

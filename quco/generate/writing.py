@@ -159,8 +159,9 @@ class Writer:
         rejected = [(fault.piece, review), *((p, review_of(found)) for p, found in rewriter.failed)]
         return [*(self.reject(*one) for one in rejected), *searched], mended, better
 
-    def fault_in(self, piece: Piece) -> Fault:
-        return Fault(piece, self.check.finding_on(piece), self.turn.question)
+    def fault_in(self, piece: Piece, others: Sequence[Piece]) -> Fault:
+        elsewhere = frozenset(one.text for one in (*self.kept, *others))
+        return Fault(piece, self.check.finding_on(piece), self.turn.question, elsewhere)
 
     def reject(self, piece: Piece, review: Review) -> Rejected:
         self._rejected.append(self.sentence(piece, review))
@@ -225,9 +226,6 @@ class Writer:
             tool_calls=tuple(self._calls),
             is_json=self.is_json,
         )
-
-    def texts_beside(self, others: Sequence[Piece]) -> frozenset[str]:
-        return frozenset(piece.text for piece in (*self.kept, *others))
 
     @property
     def _held(self) -> Iterator[Piece]:
