@@ -8,7 +8,9 @@ from conftest import WIKI
 from fakes import Script, Statistics, event, hangs_up, missed, tokens_of
 from manual import FALSE, INVENTED, KEEPS, PORT, TRUE
 from quco import QuCo, Settings
+from quco.codes import Code
 from quco.generate import Chunk
+from quco.verify.judge import Verdict
 
 pytestmark = pytest.mark.usefixtures("no_crash")
 
@@ -283,10 +285,30 @@ def test_asked_alone_a_model_may_withdraw_only_what_the_sources_are_silent_on(as
         '```toml\nfolder = ".spool"\n```\n\nEach of your projects then gets its own `.spool`.',
     ],
 )
-def test_asked_alone_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft):
-    model = Script(f"{TRUE}\n\n{draft}", "", NOT_FOUND)
+@pytest.mark.parametrize("first_try", ["", NOT_FOUND])
+def test_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft, first_try):
+    model = Script(f"{TRUE}\n\n{draft}", first_try, NOT_FOUND)
     assert ask(RETRIES, model).text == f"{TRUE}\n\n{draft} [?]"
     assert len(model.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("code", "risk", "before", "is_withdrawn"),
+    [
+        (Code.CONTRADICTED, 0.4, "", False),
+        (Code.CONTRADICTED, 0.6, "", True),
+        (Code.NOT_STATED, 0.4, f"{PORT} ", False),
+        (Code.NOT_STATED, 0.6, f"{PORT} ", True),
+        (Code.NOT_STATED, 0.4, "", True),
+    ],
+)
+def test_what_is_as_likely_true_is_not_withdrawn(ask, code, risk, before, is_withdrawn):
+    class Doubter:
+        def judge(self, case, verdict):
+            return Verdict(code, risk) if case.statement.text == KEEPS else verdict
+
+    answer = ask(ON_LEDGER, before + KEEPS, NOT_FOUND, judge=Doubter())
+    assert answer.text == before + (NOT_FOUND if is_withdrawn else f"{KEEPS} [?]")
 
 
 @pytest.mark.parametrize("marker", ["", "- ", "1. "])

@@ -26,7 +26,7 @@ _CONCLUDES = re.compile(r"(?:So|Therefore|Thus|Hence|Daher|Also ist)\b")
 _OF_ITS_POINT = 0.4  # a share of words, by their rarity
 _WRONG_VALUE = 0.2  # by how much another must fit better
 _EXCERPTS_SHOWN = 3
-_SURELY_WRONG = 0.8  # a risk
+_LIKELY_WRONG, _SURELY_WRONG = 0.5, 0.8  # risks
 
 
 def doubted_end(claim: Claim, question: str) -> str:
@@ -66,9 +66,8 @@ class Fault:
     @property
     def is_surely_invented(self) -> bool:
         """Shown a few excerpts, a model withdraws a true sentence as readily as a false one."""
-        is_silent = not any(claim.code in CONTRADICTIONS for claim in self.claims)
-        is_sure = is_silent and (self.finding.risk or 0) >= _SURELY_WRONG
-        return is_sure and not self._doubts_a_known_identifier
+        is_sure = self._is_unstated and (self.finding.risk or 0) >= _SURELY_WRONG
+        return is_sure and self._may_be_withdrawn
 
     def is_built_on_by(self, later: Piece) -> bool:
         """Whether a later sentence draws a conclusion, or goes on about a name that is in doubt."""
@@ -93,7 +92,7 @@ class Fault:
 
     def is_mended_by(self, rewrite: Piece, finding: Finding) -> bool:
         if withdraws(rewrite, finding):
-            return not is_row(self.piece)  # which would take its sound cells with it
+            return self._may_be_withdrawn
         return finding.status == "supported" and self.job_is_done_by(rewrite, finding)
 
     def job_is_done_by(self, rewrite: Piece, finding: Finding) -> bool:
@@ -148,6 +147,25 @@ class Fault:
             or slot.margin > _WRONG_VALUE
             or not (slot.own or case.comparison.is_the_users(slot.value))
         ]
+
+    @property
+    def _is_unstated(self) -> bool:
+        return not any(claim.code in CONTRADICTIONS for claim in self.claims)
+
+    @property
+    def _may_be_withdrawn(self) -> bool:
+        """A false alarm must not turn a true sentence into "the sources do not say"."""
+        if is_row(self.piece):  # it would take its sound cells with it
+            return False
+        if self._is_unstated and self._doubts_a_known_identifier:
+            return False
+        is_first = not any(case.comparison.novelties for case, _ in self._failed)
+        is_as_likely_true = all(
+            verdict.status == "unsupported" and (verdict.risk or 1) < _LIKELY_WRONG
+            for _, verdict in self._failed
+        )
+        # An answer that opens with what no source has is mostly an invention, whatever its risk.
+        return not is_as_likely_true or (self._is_unstated and is_first)
 
     @property
     def _doubts_a_known_identifier(self) -> bool:
