@@ -210,7 +210,7 @@ def test_confidence_is_fitted_on_one_run_and_scored_on_another(capsys):
     assert main([*command, "--test", fit]) == 2
 
 
-def test_the_general_calibrator_has_no_signal_with_a_wrong_sign():
+def test_the_built_in_calibrators_have_no_signal_with_a_wrong_sign():
     fit, test = (
         recorded_run(str(n), "default", range(n, n + 40), lambda n: n % 2) for n in (0, 40)
     )
@@ -221,11 +221,12 @@ def test_the_general_calibrator_has_no_signal_with_a_wrong_sign():
         f"confidence --data numbers.csv --out o --fit {fit} --test {test} --drafts drafts.jsonl"
     )
     assert main(command.split()) == 0
-    weights = json.loads(Path("o/built-in.json").read_text())["weights"]
-    assert {name: weight > 0 for name, (*_, weight) in weights.items()} == {
-        "supported": True,
-        "highest_risk": False,
-    }
+    for kind, signs in {
+        "concluding": {"supported": True},
+        "plain": {"highest_risk": False},
+    }.items():
+        weights = json.loads(Path(f"o/built-in/{kind}.json").read_text())["weights"]
+        assert {name: weight > 0 for name, (*_, weight) in weights.items()} == signs
 
 
 def test_a_jury_of_runs_is_compared_with_its_members_and_a_plain_majority(capsys):

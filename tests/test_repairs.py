@@ -314,3 +314,9 @@ def test_what_is_as_likely_true_is_not_withdrawn(ask, code, risk, before, is_wit
 @pytest.mark.parametrize("marker", ["", "- ", "1. "])
 def test_an_excerpt_with_its_headings_is_no_rewrite(ask, marker):
     assert ask(RETRIES, marker + FALSE, f"Relay: Retries: {TRUE}").text == marker + QUOTED
+
+
+def test_a_repaired_answer_is_trusted_like_a_sound_one_and_a_hedged_one_is_not(ask):
+    sound, repaired, hedged = (ask(RETRIES, *said) for said in ([TRUE], [FALSE, TRUE], [FALSE]))
+    assert repaired.confidence == pytest.approx(sound.confidence, abs=0.05)
+    assert hedged.confidence < 0.3 < 0.7 < repaired.confidence

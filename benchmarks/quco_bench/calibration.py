@@ -6,7 +6,7 @@ from statistics import fmean
 
 from kb_adapter.base.errors import QuCoError
 from kb_adapter.base.records import Record
-from quco.confidence.calibrator import MIN_QUESTIONS, Calibrator
+from quco.confidence.calibrator import MIN_QUESTIONS, Calibrator, built_in_chance
 from quco.confidence.metrics import Outcomes, accuracy_by_coverage, bins_of
 from quco.evaluation.chart import Chart
 from quco.results import Signals
@@ -15,7 +15,7 @@ from quco_bench.recorded import Recorded
 _OF_THE_MODEL = "logprob", "stated"
 # What speaks for or against an answer of any length, on any kind of source.
 _FOR = "supported", "words_in_passages", "order_checked"
-_AGAINST = "highest_risk mean_risk any_unsupported unsupported unknown repairs concludes".split()
+_AGAINST = "highest_risk mean_risk any_unsupported unsupported unknown repairs".split()
 
 
 def outcomes_by_source(fit: Sequence[Recorded], test: Sequence[Recorded]) -> dict[str, Outcomes]:
@@ -37,7 +37,7 @@ def outcomes_by_source(fit: Sequence[Recorded], test: Sequence[Recorded]) -> dic
         sources["stated by the model"] = lambda signals: signals.get("stated", 0.5)
     if "logprob_mean" in told:
         sources["token probabilities"] = lambda signals: math.exp(signals.get("logprob_mean", 0))
-    sources["built in"] = Calibrator.built_in().chance
+    sources["built in"] = built_in_chance
     base_rate = fmean(right)
     sources["base rate"] = lambda signals: base_rate
     found: dict[str, Outcomes] = {
@@ -47,14 +47,21 @@ def outcomes_by_source(fit: Sequence[Recorded], test: Sequence[Recorded]) -> dic
     return found | _by_folds(test)
 
 
-def general_calibrator(runs: Sequence[Recorded], drafts: Sequence[Record]) -> Calibrator:
-    """Fitted on runs and on the lines of `repairs`, without signals that get the wrong sign."""
-    marked = [(one.line["signals"], one.is_right) for one in runs if "signals" in one.line]
+def built_in_calibrators(
+    runs: Sequence[Recorded], drafts: Sequence[Record]
+) -> dict[str, Calibrator]:
+    """By name: one from the answers of runs, and one from the lines of `repairs`."""
+    concluding = [(one.line["signals"], one.is_right) for one in runs if "signals" in one.line]
+    plain: list[tuple[Signals, bool]] = []
     for record in drafts:
         pair = record.fields.get("signals")
         if not isinstance(pair, list) or len(pair) != 2:
             raise record.error("needs the 'signals' of a right and a wrong draft")
-        marked += zip(pair, (True, False), strict=True)
+        plain += zip(pair, (True, False), strict=True)
+    return {"concluding": _with_sound_signs(concluding), "plain": _with_sound_signs(plain)}
+
+
+def _with_sound_signs(marked: Sequence[tuple[Signals, bool]]) -> Calibrator:
     signs = dict.fromkeys(_FOR, 1) | dict.fromkeys(_AGAINST, -1)
     while True:
         seen = [{name: own[name] for name in signs if name in own} for own, _ in marked]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -59,10 +60,6 @@ class Calibrator(Stored):
             held_out=tuple(zip(tried[penalty].round(4).tolist(), map(bool, right), strict=True)),
         )
 
-    @classmethod
-    def built_in(cls) -> Self:
-        return cls.read(Path(__file__).with_name("built-in.json"))
-
     def chance(self, signals: Signals) -> float:
         """A signal that is missing counts as average."""
         score = self.intercept + sum(
@@ -91,6 +88,16 @@ class Calibrator(Stored):
             if is_last_of_equals and (errors + _Z**2 / 2 + margin) / (count + _Z**2) <= error_rate:
                 threshold = confidence
         return threshold
+
+
+def built_in_chance(signals: Signals) -> float:
+    """A conclusion may be wrong although each step is supported, so verdicts say less of it."""
+    return _built_in("concluding" if signals.get("concludes") else "plain").chance(signals)
+
+
+@cache
+def _built_in(name: str) -> Calibrator:
+    return Calibrator.read(Path(__file__).with_name("built-in") / f"{name}.json")
 
 
 def _weights(inputs: Floats, labels: Floats, penalty: float) -> Floats:

@@ -2,11 +2,11 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from kb_adapter.base.errors import QuCoError
-from quco.confidence.calibrator import Calibrator, Setup
+from quco.confidence.calibrator import Calibrator, Setup, built_in_chance
 from quco.confidence.model_signals import ModelSignals
 from quco.confidence.signals import signals_of
 from quco.generate import Aside, Counted, Event, Finished, Released, Retrieved
@@ -22,21 +22,20 @@ _OF_THE_SETUP = (
     *("embedding_model", "extractor", "entity_threshold", "cooccurrence_threshold", "window"),
     *("top_k", "max_passages", "max_repairs"),
 )
-_built_in = cache(Calibrator.built_in)
 
 
 @dataclass(frozen=True)
 class Rater:
     settings: Settings
-    calibrator: Calibrator
+    calibrator: Calibrator | None  # the user's own
     threshold: float | None
 
     @classmethod
     def of(cls, settings: Settings) -> "Rater":
-        calibrator = _current(settings.calibrator) if settings.calibrator else _built_in()
+        calibrator = _current(settings.calibrator) if settings.calibrator else None
         thresholds = [] if settings.abstain_below is None else [settings.abstain_below]
         if settings.max_error_rate is not None:
-            if not settings.calibrator:
+            if not calibrator:
                 raise QuCoError("max_error_rate needs a calibrator: fit one with quco calibrate")
             thresholds.append(calibrator.threshold_for(settings.max_error_rate))
         return cls(settings, calibrator, max(thresholds, default=None))
@@ -45,7 +44,8 @@ class Rater:
     def model_signals(self) -> set[str]:
         """Those that were asked for, and those that the calibrator weighs."""
         needed = {"logprob_mean": "logprobs", "stated": "stated"}
-        weighed = (kind for name, kind in needed.items() if name in self.calibrator.weights)
+        weights = self.calibrator.weights if self.calibrator else {}
+        weighed = (kind for name, kind in needed.items() if name in weights)
         return {*self.settings.model_signals, *weighed}
 
     def rated(self, steps: Steps, question: str, model: ModelSignals) -> Steps:
@@ -66,13 +66,12 @@ class Rater:
     def _with_chance(self, answer: Answer, question: str, model: ModelSignals) -> Reading[Answer]:
         signals = signals_of(answer, question) | (yield from model.signals(answer.text))
         signals = {name: round(float(value), 4) for name, value in signals.items()}
-        doubt = (
-            self.calibrator.mismatch(setup_of(self.settings), signals)
-            if self.settings.calibrator
-            else "not fitted for this set-up"
-        )
+        if own := self.calibrator:
+            chance, doubt = own.chance(signals), own.mismatch(setup_of(self.settings), signals)
+        else:
+            chance, doubt = built_in_chance(signals), "not fitted for this set-up"
         fields = {
-            "confidence": self.calibrator.chance(signals) if answer.text.strip() else 0.0,
+            "confidence": chance if answer.text.strip() else 0.0,
             "calibrated": doubt is None,
             "calibration": doubt or "fitted for this set-up",
             "signals": signals,

@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
     confidence = commands.add_parser("confidence", help="fit on some predictions, test on others")
     confidence.add_argument("--fit", required=True, help="METHOD.jsonl of runs", **_FILES)
     confidence.add_argument("--test", required=True, help="the same of other questions", **_FILES)
-    summary = "transcripts.jsonl of `repairs`; with them, --out gets a new built-in.json"
+    summary = "transcripts.jsonl of `repairs`; with them, --out gets a new folder built-in"
     confidence.add_argument("--drafts", help=summary, **_FILES)
 
     jury = commands.add_parser("jury", help="seat the methods of runs as a jury")
@@ -43,7 +43,7 @@ def add_commands(commands: Commands) -> None:
 def _confidence(arguments: argparse.Namespace) -> int:
     from kb_adapter.base.records import read_records
     from quco.confidence.metrics import summary_of
-    from quco_bench.calibration import charts_of, general_calibrator, outcomes_by_source
+    from quco_bench.calibration import built_in_calibrators, charts_of, outcomes_by_source
     from quco_bench.recorded import recorded_in
 
     questions = _questions(arguments)
@@ -55,7 +55,8 @@ def _confidence(arguments: argparse.Namespace) -> int:
     _plot(charts_of(outcomes), arguments.out)
     if arguments.drafts and arguments.out:
         drafts = [record for path in arguments.drafts for record in read_records(path)]
-        general_calibrator(fit, drafts).write(arguments.out / "built-in.json")
+        for name, calibrator in built_in_calibrators(fit, drafts).items():
+            calibrator.write(arguments.out / "built-in" / f"{name}.json")
     return _print({name: summary_of(own) for name, own in outcomes.items()}, arguments)
 
 
