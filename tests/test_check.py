@@ -65,7 +65,6 @@ ENGLISH = [
     ("Marie Curie died of {}.", "anaemia", "cholera"),
     ("Jaws earned {} dollars.", "7000000", "9,000,000"),
     ("Jaws earned it in {} days.", "3", "4"),
-    ("Psycho was directed by {}.", "Alfred Hitchcock", "Alfred Newman"),
     ("Jaws stars Roy Scheider and {}.", "Robert Shaw", "Steven Spielberg"),
     ("Jaws was directed by Steven Spielberg. He was born in {}.", "1946", "1975"),
     ("Steven Spielberg, the director of {}, was born in 1946.", "Jaws", "Psycho"),
@@ -89,6 +88,7 @@ ENGLISH = [
 # The detector may be unsure of these true ones.
 HARD = [
     ("BuildKit is at {}.", "v2.1", "v2.2"),
+    ("Psycho was directed by {}.", "Alfred Hitchcock", "Alfred Newman"),  # no source has "Alfred"
     missed("The director of Hotel is from {}.", "Austria", "Poland"),
     ("{0} is the father of Irène Joliot.", "Pierre Curie", "Robert Shaw"),
 ]

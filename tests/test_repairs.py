@@ -1,6 +1,7 @@
 """Only the model repairs a sentence, and its rewrite stands only if it is better."""
 
 import asyncio
+from dataclasses import dataclass
 
 import pytest
 
@@ -18,6 +19,18 @@ RETRIES, ON_LEDGER = "How often does Relay retry an upload?", "Tell me about Led
 NOT_FOUND = "I couldn't find anything on that in the documentation."
 QUOTED = f"{FALSE} [?] [Relay, Retries: “{TRUE}”]"
 NO_ANSWER = Settings().no_answer
+MIRRORS = "Another host for downloads is named in `relay.toml`."
+
+
+@dataclass
+class Doubter:
+    """Raises a false alarm on one sentence."""
+
+    text: str
+    verdict: Verdict
+
+    def judge(self, case, verdict):
+        return self.verdict if case.statement.text == self.text else verdict
 
 
 def test_one_sentence_is_rewritten_and_the_sound_rest_is_kept(ask):
@@ -281,14 +294,15 @@ def test_asked_alone_a_model_may_withdraw_only_what_the_sources_are_silent_on(as
 @pytest.mark.parametrize(
     "draft",
     [
-        "The colour theme of the tray icon is kept in `relay.toml`.",
+        MIRRORS,
         '```toml\nfolder = ".spool"\n```\n\nEach of your projects then gets its own `.spool`.',
     ],
 )
 @pytest.mark.parametrize("first_try", ["", NOT_FOUND])
 def test_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft, first_try):
     model = Script(f"{TRUE}\n\n{draft}", first_try, NOT_FOUND)
-    assert ask(RETRIES, model).text == f"{TRUE}\n\n{draft} [?]"
+    judge = Doubter(MIRRORS, Verdict(Code.NOT_STATED, 0.9, doubted=("relay.toml",)))
+    assert ask(RETRIES, model, judge=judge).text == f"{TRUE}\n\n{draft} [?]"
     assert len(model.requests) == 3
 
 
@@ -303,11 +317,7 @@ def test_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft
     ],
 )
 def test_what_is_as_likely_true_is_not_withdrawn(ask, code, risk, before, is_withdrawn):
-    class Doubter:
-        def judge(self, case, verdict):
-            return Verdict(code, risk) if case.statement.text == KEEPS else verdict
-
-    answer = ask(ON_LEDGER, before + KEEPS, NOT_FOUND, judge=Doubter())
+    answer = ask(ON_LEDGER, before + KEEPS, NOT_FOUND, judge=Doubter(KEEPS, Verdict(code, risk)))
     assert answer.text == before + (NOT_FOUND if is_withdrawn else f"{KEEPS} [?]")
 
 

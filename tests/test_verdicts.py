@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from conftest import ROOT
-from fakes import Script, missed
+from fakes import Script
 from quco import QuCo
 
 pytestmark = pytest.mark.usefixtures("no_crash")
@@ -134,7 +134,7 @@ def test_one_detail_tells_true_from_false(check, pair):
         "Ledger calls Relay every night.",
         "Owners and guests can change the billing address.",
         "Heron keeps all snapshots for 14 days, except those of guests.",
-        missed("The Crew plan has 12 hours."),
+        "The Crew plan has 12 hours.",
         "Team Finch visited Graz.",
         "Run `heron why --dry-run` to preview an upload.",
         "Heron blocks logins without a prompt if `HERON_TOKEN` is set.",
