@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fakes import Script, Statistics, missed
+from fakes import Script, Statistics
 from quco import QuCo
 
 PAGES = {
@@ -89,7 +89,7 @@ ENGLISH = [
 HARD = [
     ("BuildKit is at {}.", "v2.1", "v2.2"),
     ("Psycho was directed by {}.", "Alfred Hitchcock", "Alfred Newman"),  # no source has "Alfred"
-    missed("The director of Hotel is from {}.", "Austria", "Poland"),
+    ("The director of Hotel is from {}.", "Austria", "Poland"),
     ("{0} is the father of Irène Joliot.", "Pierre Curie", "Robert Shaw"),
 ]
 GERMAN = [

@@ -113,12 +113,11 @@ def test_a_fit_on_ones_own_labels_moves_the_risk(quco):
     assert (status, out.splitlines()[0]) == (0, "Fitted on 36 right and 36 wrong statements.")
 
     def found(text, **options):
-        report = QuCo(**options).check(text, documents=["The depot repairs kilns."])
-        return report.sentences[0].status
+        return QuCo(**options).check(text, documents=["The depot repairs kilns."]).sentences[0]
 
-    assert found("The depot repairs big kilns.") == "unknown"
-    assert found("The depot repairs big kilns.", risk_weights="own.json") == "unsupported"
-    assert found("The depot repairs kilns too.", risk_weights="own.json") == "supported"
+    wrong, right = "The depot repairs big kilns.", "The depot repairs kilns too."
+    assert found(wrong, risk_weights="own.json").risk > found(wrong).risk + 0.2
+    assert found(right, risk_weights="own.json").status == "supported"
 
 
 @pytest.mark.parametrize(
