@@ -307,7 +307,7 @@ def test_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft
 
 
 @pytest.mark.parametrize(
-    ("code", "risk", "before", "is_withdrawn"),
+    ("code", "risk", "before", "is_replaced"),
     [
         (Code.CONTRADICTED, 0.4, "", False),
         (Code.CONTRADICTED, 0.6, "", True),
@@ -316,9 +316,10 @@ def test_a_model_may_not_disown_a_name_of_the_sources_or_its_own_code(ask, draft
         (Code.NOT_STATED, 0.4, "", True),
     ],
 )
-def test_what_is_as_likely_true_is_not_withdrawn(ask, code, risk, before, is_withdrawn):
-    answer = ask(ON_LEDGER, before + KEEPS, NOT_FOUND, judge=Doubter(KEEPS, Verdict(code, risk)))
-    assert answer.text == before + (NOT_FOUND if is_withdrawn else f"{KEEPS} [?]")
+@pytest.mark.parametrize("rewrite", [NOT_FOUND, "Ledger keeps its invoices for 90 days."])
+def test_what_is_as_likely_true_is_only_hedged(ask, code, risk, before, is_replaced, rewrite):
+    answer = ask(ON_LEDGER, before + KEEPS, rewrite, judge=Doubter(KEEPS, Verdict(code, risk)))
+    assert answer.text == before + (rewrite if is_replaced else f"{KEEPS} [?]")
 
 
 @pytest.mark.parametrize("marker", ["", "- ", "1. "])

@@ -20,6 +20,7 @@ from quco.messages import Message, text_of
 Line = dict[str, Any]
 
 PROMPT_CHARS = 6000
+_HEDGE_IN_A_ROW = re.compile(rf" {re.escape(Settings().hedge)}.*(?= \|$)")
 _TOKEN = re.compile(r"\s*\S{1,4}")
 
 
@@ -105,16 +106,20 @@ def totals(lines: Sequence[Line]) -> dict[str, dict[str, float]]:
     return rows | {"AUROC of right against wrong": {"%": auroc, "of": len(outcomes)}}
 
 
-def _said_in(answer: Answer) -> str:
+def _texts_in(answer: Answer) -> list[str]:
     """Without hedges, which may quote the truth."""
-    return " ".join(" ".join(sentence.text for sentence in answer.sentences).split())
+    return [" ".join(_HEDGE_IN_A_ROW.sub("", one.text).split()) for one in answer.sentences]
+
+
+def _said_in(answer: Answer) -> str:
+    return " ".join(filter(None, _texts_in(answer)))
 
 
 def _is_unmarked(error: str, answer: Answer) -> bool:
     said, error = _said_in(answer), " ".join(error.split())
     if (start := said.find(error)) < 0:
         return False
-    texts = [" ".join(sentence.text.split()) for sentence in answer.sentences]
+    texts = _texts_in(answer)
     ends = accumulate(len(text) + bool(text) for text in texts)
     return not any(
         sentence.status == "unsupported" and start < end - 1 < start + len(error) + len(text)

@@ -64,6 +64,17 @@ class Fault:
         return list(dict.fromkeys((*self._against, *closest)))[:_EXCERPTS_SHOWN]
 
     @property
+    def is_as_likely_true(self) -> bool:
+        """A model gives in to a false alarm, and the check that raised it may pass the result."""
+        is_unsure = all(
+            verdict.status == "unsupported" and (verdict.risk or 1) < _LIKELY_WRONG
+            for _, verdict in self._failed
+        )
+        # An answer that opens with what no source has is mostly an invention, whatever its risk.
+        is_first = not any(case.comparison.novelties for case, _ in self._failed)
+        return bool(self._failed) and is_unsure and not (self._is_unstated and is_first)
+
+    @property
     def is_surely_invented(self) -> bool:
         """Shown a few excerpts, a model withdraws a true sentence as readily as a false one."""
         is_sure = self._is_unstated and (self.finding.risk or 0) >= _SURELY_WRONG
@@ -154,18 +165,8 @@ class Fault:
 
     @property
     def _may_be_withdrawn(self) -> bool:
-        """A false alarm must not turn a true sentence into "the sources do not say"."""
-        if is_row(self.piece):  # it would take its sound cells with it
-            return False
-        if self._is_unstated and self._doubts_a_known_identifier:
-            return False
-        is_first = not any(case.comparison.novelties for case, _ in self._failed)
-        is_as_likely_true = all(
-            verdict.status == "unsupported" and (verdict.risk or 1) < _LIKELY_WRONG
-            for _, verdict in self._failed
-        )
-        # An answer that opens with what no source has is mostly an invention, whatever its risk.
-        return not is_as_likely_true or (self._is_unstated and is_first)
+        """A row would take its sound cells with it."""
+        return not (is_row(self.piece) or (self._is_unstated and self._doubts_a_known_identifier))
 
     @property
     def _doubts_a_known_identifier(self) -> bool:

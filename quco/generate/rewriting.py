@@ -33,7 +33,8 @@ class Rewriter:
     failed: list[tuple[Piece, Finding]] = field(default_factory=list)  # rewrites
 
     def mended(self) -> Reading[Mended | None]:
-        fault = self.fault
+        if (fault := self.fault).is_as_likely_true:
+            return None
         for _ in range(MAX_REWRITES):
             note = note_on(fault.piece.text, fault.doubted, map(str, fault.excerpts))
             if not (draft := self.write(note)):
