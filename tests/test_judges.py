@@ -116,7 +116,9 @@ def test_a_fit_on_ones_own_labels_moves_the_risk(quco):
         return QuCo(**options).check(text, documents=["The depot repairs kilns."]).sentences[0]
 
     wrong, right = "The depot repairs big kilns.", "The depot repairs kilns too."
-    assert found(wrong, risk_weights="own.json").risk > found(wrong).risk + 0.2
+    fitted = found(wrong, risk_weights="own.json")
+    assert fitted.status == "unsupported"
+    assert fitted.risk > found(wrong).risk + 0.2
     assert found(right, risk_weights="own.json").status == "supported"
 
 
