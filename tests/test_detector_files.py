@@ -95,7 +95,8 @@ def test_an_untrained_adapter_answers_as_transformers_does(
     ids, model = torch.tensor(ids_of(length))[None], tiny[1]
     padded = torch.nn.functional.pad(ids, (0, 9))
     order = [model.config.label2id[name] for name in ("entailment", "neutral", "contradiction")]
-    ours = Network(untrained(TINY, 2))(padded)[0][0, :3].cpu()
+    network = Network(untrained(TINY, 2))
+    ours = network(padded.to(network.device))[0][0, :3].cpu()
     assert torch.allclose(ours, model(ids).logits[0, order], atol=tolerance)
 
 

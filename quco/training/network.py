@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import cache
 
 import torch
 from safetensors.torch import load_file
@@ -43,10 +44,7 @@ class Network:
             {n.removeprefix(prefix): one for n, one in self._all.items() if n.startswith(prefix)}
             for prefix in _layers_in(frozen)
         ]
-        # On a GPU, fusing a layer's small steps nearly doubles the speed.
-        self._layer: Callable[..., Tensor] = (
-            torch.compile(_layer, dynamic=True) if device == "cuda" else _layer
-        )
+        self._layer = _fused_layer if device == "cuda" else _layer
 
     def adapter(self) -> Adapter:
         return Adapter(
@@ -127,6 +125,20 @@ def _layer(
         mixed, states = mixed[:, :, :1], states[:, :1]
     states = added("attention.output", mixed.transpose(1, 2).flatten(2), states)
     return added("output", functional.gelu(_linear(weights, "intermediate.dense", states)), states)
+
+
+def _fused_layer(
+    weights: Weights, states: Tensor, ahead: Tensor, behind: Tensor, padding: Tensor, is_last: bool
+) -> Tensor:
+    """Compiled once for all sizes of a batch, with those of the weights fixed."""
+    for tensor, axes in ((states, (0, 1)), (ahead, (0,)), (behind, (0,)), (padding, (0, 3))):
+        torch._dynamo.maybe_mark_dynamic(tensor, axes)
+    return _compiled_layer()(weights, states, ahead, behind, padding, is_last)
+
+
+@cache
+def _compiled_layer() -> Callable[..., Tensor]:
+    return torch.compile(_layer)
 
 
 def _skewed(band: Tensor) -> Tensor:
