@@ -16,11 +16,15 @@ _REWRITE = (
     "Write that sentence again, so that it says only what the reference material says.",
     "If the material has nothing on that point, write that you could not find it.",
 )
-_CORRECT = (
-    "That sentence is wrong. Correct it so that it agrees with the reference material, and reply "
-    "with the corrected sentence alone."
+GAP = "___"
+_FILL = (
+    "Fill the gap from the material, and reply with the whole sentence. "
+    'If nothing fits, reply "None."'
 )
-_OR_WITHDRAW = 'If the material has nothing on it, reply "I could not find" and what that is.'
+_WITHDRAW = (
+    'Write one sentence for the reader that begins with "I could not find", and names what the '
+    "material lacks. Only if the material does say it, repeat your draft."
+)
 _INSTRUCTING = "system", "developer"
 _QUESTION_ABOVE = "Answer the question above."
 
@@ -69,25 +73,22 @@ def evidence_for(passages: Sequence[Passage], note: str) -> str:
 
 
 def note_on(draft: str, doubted: Sequence[str], excerpts: Iterable[str]) -> str:
-    lines = [f'{_DRAFT} "{draft}"']
-    lines += (f'{_DOUBTED} "{words}"' for words in doubted)
+    lines = _on_the_draft(draft, doubted)
     lines += (f'The material says: "{excerpt[:_NOTED_CHARS]}"' for excerpt in excerpts)
     return _as_text("\n".join((*lines, *_REWRITE)))
 
 
-def asking_to_correct(
-    messages: Sequence[Message],
-    sentence: str,
-    doubted: Sequence[str],
-    excerpts: Iterable[str],
-    may_withdraw: bool,
+def asking_to_fill(
+    messages: Sequence[Message], gapped: str, excerpts: Iterable[str]
 ) -> list[Message]:
-    """For the one sentence alone. Amid its own answer, a small model passes over a note."""
-    lines = ["The reference material says:", *(f"- {one[:_NOTED_CHARS]}" for one in excerpts), ""]
-    lines += [f'{_DRAFT} "{sentence}"', *(f'{_DOUBTED} "{words}"' for words in doubted), ""]
-    lines.append(_CORRECT + f" {_OR_WITHDRAW}" * may_withdraw)
-    instructions = (one for one in messages if one.get("role") in _INSTRUCTING)
-    return [*instructions, {"role": "user", "content": _as_text("\n".join(lines))}]
+    """Shown its own words, a small model copies them; told that they are wrong, it gives in."""
+    return _aside(messages, excerpts, _FILL, "", gapped)
+
+
+def asking_to_withdraw(
+    messages: Sequence[Message], draft: str, doubted: Sequence[str], excerpts: Iterable[str]
+) -> list[Message]:
+    return _aside(messages, excerpts, *_on_the_draft(draft, doubted), "", _WITHDRAW)
 
 
 def for_json(note: str) -> str:
@@ -124,6 +125,17 @@ def transcript(messages: Sequence[Message]) -> str:
     """The conversation as plain text, for a model without a chat format."""
     turns = (f"{message['role'].capitalize()}: {text_of(message)}" for message in messages)
     return "\n\n".join((*turns, "Assistant:"))
+
+
+def _on_the_draft(draft: str, doubted: Sequence[str]) -> list[str]:
+    return [f'{_DRAFT} "{draft}"', *(f'{_DOUBTED} "{words}"' for words in doubted)]
+
+
+def _aside(messages: Sequence[Message], excerpts: Iterable[str], *task: str) -> list[Message]:
+    """Without the conversation: amid its own answer, a small model passes over a note."""
+    lines = "The reference material says:", *(f"- {one[:_NOTED_CHARS]}" for one in excerpts), ""
+    instructions = (one for one in messages if one.get("role") in _INSTRUCTING)
+    return [*instructions, {"role": "user", "content": _as_text("\n".join((*lines, *task)))}]
 
 
 def _with_linking_chunks(passages: Sequence[Passage]) -> list[Passage]:

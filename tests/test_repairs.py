@@ -11,6 +11,7 @@ from manual import FALSE, INVENTED, KEEPS, PORT, TRUE
 from quco import QuCo, Settings
 from quco.codes import Code
 from quco.generate import Chunk
+from quco.generate.paper import REPAIR
 from quco.verify.judge import Verdict
 
 pytestmark = pytest.mark.usefixtures("no_crash")
@@ -280,10 +281,47 @@ def test_the_setting_declines_unrelated_code_only_at_a_reply_s_start(ask):
     assert ask(RETRIES, f"{TRUE}\n\n{code}", sources_only=True).text == f"{TRUE}\n\n{code}"
 
 
-def test_a_model_that_passes_over_the_note_is_asked_for_the_sentence_alone(ask):
+def test_a_model_that_passes_over_the_note_fills_a_gap_without_seeing_its_error(ask):
     model = Script(f"{PORT} {FALSE} {KEEPS}", "", f'"{TRUE}"')
     assert ask(RETRIES, model).text == f"{PORT} {TRUE} {KEEPS}"
+    assert model.prompt(2).endswith("\nRelay retries a failed upload ___ times.")
     assert (model.requests[2].prefix, TRUE in model.prompt(2)) == ("", True)
+    assert FALSE not in model.prompt(2)
+
+
+@pytest.mark.parametrize("filling", ["___", "__3__"])
+def test_what_is_left_of_a_gap_is_never_released(ask, filling):
+    assert ask(RETRIES, FALSE, "", TRUE.replace("3", filling)).text == QUOTED
+
+
+def test_a_withdrawal_speaks_neither_of_the_gap_nor_of_new_inventions(ask):
+    draft = f"{PORT} Relay resumes a failed upload with `--resume-all`."
+    of_the_gap = "I could not find a word that fits the gap."
+    going_on = "I could not find `--resume-all`, which is a crucial flag."
+    answer = ask("Tell me about Relay.", draft, "", of_the_gap, going_on)
+    assert answer.text == f"{PORT} I could not find `--resume-all`."
+
+
+def test_a_model_that_fills_the_gap_with_the_drafts_words_is_not_asked_to_withdraw(ask):
+    claim = "Relay resumes a failed upload with `--resume-all`."
+    model = Script(f"{PORT} {claim}", "", claim, NOT_FOUND)
+    assert ask("Tell me about Relay.", model).text == f"{PORT} {claim} [?]"
+    assert len(model.requests) == 3
+
+
+@pytest.mark.parametrize(("risk", "calls"), [(0.4, 1), (0.7, 2), (0.9, 3)])
+def test_the_surer_the_check_is_the_more_often_the_model_is_asked(ask, risk, calls):
+    judge = Doubter(KEEPS, Verdict(Code.CONTRADICTED, risk, doubted=("invoices",)))
+    answer = ask(ON_LEDGER, model := Script(KEEPS, ""), judge=judge)
+    assert (answer.text, len(model.requests)) == (f"{KEEPS} [?]", calls)
+    assert any(found.reason == REPAIR for found in answer.retrievals) == (calls > 1)
+
+
+@pytest.mark.parametrize(("risk", "is_replaced"), [(0.7, False), (0.9, True)])
+def test_a_sentence_that_may_be_true_is_not_replaced_by_another_point(ask, risk, is_replaced):
+    draft = "Relay never gives up after the first attempt."
+    judge = Doubter(draft, Verdict(Code.NOT_STATED, risk))
+    assert ask(RETRIES, draft, TRUE, judge=judge).text == (TRUE if is_replaced else f"{draft} [?]")
 
 
 def test_asked_alone_a_model_may_withdraw_only_what_the_sources_are_silent_on(ask):

@@ -20,7 +20,7 @@ from quco.messages import Message, text_of
 Line = dict[str, Any]
 
 PROMPT_CHARS = 6000
-_HEDGE_IN_A_ROW = re.compile(rf" {re.escape(Settings().hedge)}.*(?= \|$)")
+_HEDGE_IN_A_ROW = re.compile(rf" {re.escape(Settings().hedge)}(?: \[.*?”\])*")
 _TOKEN = re.compile(r"\s*\S{1,4}")
 
 
@@ -85,13 +85,17 @@ def of_drafts(record: Record, engine: Engine, model: Model | None, settings: Set
     return line
 
 
+def can_be_graded(record: Record) -> bool:
+    """Whether it has its answer's words, or no answer at all."""
+    return bool(_answers(record)) or not _pages(record)
+
+
 def of_reply(record: Record, method: str, answer: Answer) -> Line:
     """What the model's own reply is worth."""
     line: Line = {method: answer.text, f"{method} rejected": [s.text for s in answer.rejected]}
     if not _pages(record):
         return line | {f"unanswerable, declined or marked: {method}": _warns(answer)}
-    if _answers(record):
-        line[f"reply holds the answer: {method}"] = _holds(_said_in(answer), record)
+    line[f"reply holds the answer: {method}"] = _holds(_said_in(answer), record)
     return line | {f"answerable, declined: {method}": _declines(answer)}
 
 

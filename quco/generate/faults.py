@@ -18,12 +18,14 @@ from quco.extract.statements import CELL_END
 from quco.extract.wording import Name, Value, Wording, all_stems_in, share_of
 from quco.generate.layout import is_lead_in, is_row, opening_of
 from quco.messages import ToolCall
+from quco.prompt import GAP
 from quco.results import Claim, worst
 from quco.verify.findings import Finding, Judged
+from quco.verify.slots import Slot
 from quco.verify.spellings import kind_of_value
 
 _CONCLUDES = re.compile(r"(?:So|Therefore|Thus|Hence|Daher|Also ist)\b")
-_OF_ITS_POINT = 0.4  # a share of words, by their rarity
+_OF_ITS_POINT, _MOST_OF_ITS_POINT = 0.4, 0.6  # shares of words, by their rarity
 _WRONG_VALUE = 0.2  # by how much another must fit better
 _EXCERPTS_SHOWN = 3
 _LIKELY_WRONG, _SURELY_WRONG = 0.5, 0.8  # risks
@@ -75,10 +77,24 @@ class Fault:
         return bool(self._failed) and is_unsure and not (self._is_unstated and is_first)
 
     @property
-    def is_surely_invented(self) -> bool:
-        """Shown a few excerpts, a model withdraws a true sentence as readily as a false one."""
-        is_sure = self._is_unstated and (self.finding.risk or 0) >= _SURELY_WRONG
-        return is_sure and self._may_be_withdrawn
+    def is_surely_wrong(self) -> bool:
+        return all((verdict.risk or 1) >= _SURELY_WRONG for _, verdict in self._failed)
+
+    @property
+    def is_invented(self) -> bool:
+        """Whether the sources lack its point, or the flag or setting that it names."""
+        is_unheard_of = any(not slot.own for slot in self._doubted_identifiers)
+        return (self._is_unstated or is_unheard_of) and self._may_be_withdrawn
+
+    @property
+    def with_a_gap(self) -> str:
+        """From its first doubted word to its last. Empty where no source could fill that."""
+        text = self.piece.text
+        found = (re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text) for words in self.doubted)
+        spans = [match.span() for match in found if match]
+        if not spans or (self._is_unstated and not self._doubted_values):
+            return ""
+        return text[: min(spans)[0]] + GAP + text[max(end for _, end in spans) :]
 
     def is_built_on_by(self, later: Piece) -> bool:
         """Whether a later sentence draws a conclusion, or goes on about a name that is in doubt."""
@@ -111,6 +127,7 @@ class Fault:
         headings = [f"{one.title}:" for one in self.excerpts if one.title]  # as they were shown
         return (
             _shape(rewrite) == _shape(self.piece)
+            and rewrite.text.count(GAP[:2]) <= self.piece.text.count(GAP[:2])  # as in `__name__`
             and all(one in drafted for one in headings if one in said)
             and all(_has(said, value) for value in self._sound_values)
             and self._is_to_the_point(all_stems_in(said), finding)
@@ -123,6 +140,9 @@ class Fault:
         values = all_stems_in(" ".join(value.text for value in self._values))
         own = frozenset[str]().union(*(case.statement.wording.stems for case, _ in self._failed))
         asked, point = Wording(self.question).stems - values, own - values
+        if not self.is_surely_wrong:  # the draft may be true, and its point must then survive
+            sound = point - all_stems_in(" ".join(self.doubted))
+            return share_of(sound, said) >= _MOST_OF_ITS_POINT
         return (
             any(verdict.excerpt in self._against for _, verdict in finding.judged)
             or share_of(point, said) >= _OF_ITS_POINT
@@ -173,10 +193,14 @@ class Fault:
         """It would be false to say that a flag or file of the sources or the answer is nowhere."""
         return any(
             slot.own or any(stands_in(slot.value.text, other) for other in self.elsewhere)
-            for case, _ in self._failed
-            for slot in case.comparison.slots
-            if isinstance(slot.value, Identifier) and slot.value in self._doubted_values
+            for slot in self._doubted_identifiers
         )
+
+    @property
+    def _doubted_identifiers(self) -> list[Slot]:
+        slots = (slot for case, _ in self._failed for slot in case.comparison.slots)
+        doubted = (slot for slot in slots if slot.value in self._doubted_values)
+        return [slot for slot in doubted if isinstance(slot.value, Identifier)]
 
     @lazy
     def _sound_values(self) -> list[Value]:

@@ -91,9 +91,7 @@ class Loop:
         yield from draft.read_all()
         fault, mended = writer.fault_in(piece, draft.ahead), None
         if writer.can_repair:
-            rewriter = Rewriter(
-                fault, writer.check.finding_on, writer.rewrite, ask=writer.correction
-            )
+            rewriter = Rewriter(fault, writer.check.finding_on, writer.rewrite, ask=writer.aside)
             events, mended, review = yield from writer.mended(rewriter, review)
             yield from events
         if mended:

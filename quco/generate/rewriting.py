@@ -1,14 +1,18 @@
 """Has the model rewrite a faulty sentence. QuCo writes no facts of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from quco.extract.language.remarks import admits_no_answer
 from quco.extract.sentences import Piece
 from quco.generate.drafting import Draft
 from quco.generate.driving import Reading
 from quco.generate.faults import Fault, withdraws
-from quco.prompt import note_on
+from quco.messages import Message
+from quco.prompt import asking_to_fill, asking_to_withdraw, note_on
 from quco.verify.findings import Finding
+
+Asking = Callable[[Sequence[Message]], list[Message]]  # makes a prompt, given the app's messages
 
 MAX_REWRITES = 2  # of one sentence
 _SENTENCES_READ = 2  # of a rewrite, which may open with an apology
@@ -29,12 +33,12 @@ class Rewriter:
     check: Callable[[Piece], Finding]
     write: Callable[[str], Draft | None]  # from a note; None if the budget is spent
     fits: Callable[[Piece], bool] = bool  # whether the answer's format allows it
-    ask: Callable[[Fault], Draft | None] = lambda fault: None  # for the sentence on its own
+    ask: Callable[[Asking], Draft | None] = lambda asking: None  # about the sentence on its own
     failed: list[tuple[Piece, Finding]] = field(default_factory=list)  # rewrites
+    _may_have_an_answer: bool = False  # the model gave the draft's words, or others not in doubt
 
     def mended(self) -> Reading[Mended | None]:
-        if (fault := self.fault).is_as_likely_true:
-            return None
+        fault = self.fault
         for _ in range(MAX_REWRITES):
             note = note_on(fault.piece.text, fault.doubted, map(str, fault.excerpts))
             if not (draft := self.write(note)):
@@ -49,15 +53,29 @@ class Rewriter:
             if len(self.failed) == tried:
                 break
             fault = Fault(*self.failed[-1], fault.question, fault.elsewhere)
-        if not (draft := self.ask(self.fault)):
+        return (yield from self._on_its_own()) if self.fault.is_surely_wrong else None
+
+    def _on_its_own(self) -> Reading[Mended | None]:
+        """The model fills a gap in place of the doubted words, or else withdraws the sentence."""
+        fault, excerpts = self.fault, [str(excerpt) for excerpt in self.fault.excerpts]
+        self._may_have_an_answer = False
+        if gapped := fault.with_a_gap:
+            found = yield from self._reply(lambda said: asking_to_fill(said, gapped, excerpts))
+            # A withdrawal would speak of a gap that the reader never saw.
+            if found and not withdraws(found.piece, found.finding):
+                return found
+        if self._may_have_an_answer or not fault.is_invented:
+            return None
+        about = fault.piece.text, fault.doubted, excerpts
+        found = yield from self._reply(lambda said: asking_to_withdraw(said, *about))
+        return found and replace(found, piece=_bare(found.piece))
+
+    def _reply(self, asking: Asking) -> Reading[Mended | None]:
+        if not (draft := self.ask(asking)):
             return None
         found = yield from self._among(draft)
         draft.close()
-        if not found or (
-            withdraws(found.piece, found.finding) and not self.fault.is_surely_invented
-        ):
-            return None
-        return replace(found, rest=None)
+        return found and replace(found, rest=None)
 
     def _among(self, draft: Draft) -> Reading[Mended | None]:
         fault = self.fault
@@ -66,14 +84,23 @@ class Rewriter:
                 break
             piece = fault.in_its_place(_unquoted(written.text))
             if fault.is_repeated_by(piece) or written.text in fault.elsewhere:
+                self._may_have_an_answer = True
                 break
             finding = self.check(piece)
             if fault.is_mended_by(piece, finding) and self.fits(piece):
                 return Mended(piece, finding, draft)
-            if finding.status == "unsupported" and fault.job_is_done_by(piece, finding):
+            does_its_job = fault.job_is_done_by(piece, finding)
+            self._may_have_an_answer |= does_its_job and finding.status == "unknown"
+            if does_its_job and finding.status == "unsupported":
                 self.failed.append((piece, finding))
                 break
         return None
+
+
+def _bare(piece: Piece) -> Piece:
+    """A withdrawal without its further clauses, in which a small model goes on inventing."""
+    first, comma, _ = piece.text.partition(", ")
+    return replace(piece, text=f"{first}.") if comma and admits_no_answer(first) else piece
 
 
 def _unquoted(text: str) -> str:

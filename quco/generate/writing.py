@@ -14,12 +14,12 @@ from quco.generate.faults import Fault
 from quco.generate.hedging import note_for, source_confidence
 from quco.generate.layout import Layout
 from quco.generate.policy import Policy, Review, Turn
-from quco.generate.rewriting import Mended, Rewriter
+from quco.generate.rewriting import Asking, Mended, Rewriter
 from quco.generate.searching import Searches
 from quco.generate.settling import Dropping, Hedging, Settled
 from quco.messages import Message, ToolCall, schema_in
 from quco.model import Request
-from quco.prompt import SOURCES_ONLY, asking_to_correct
+from quco.prompt import SOURCES_ONLY
 from quco.results import Answer, Sentence
 from quco.settings import Settings
 from quco.verify.checker import Checker
@@ -102,12 +102,11 @@ class Writer:
         self.repairs += 1
         return self.second_try(self._piece.before, note)
 
-    def correction(self, fault: Fault) -> Draft | None:
+    def aside(self, asking: Asking) -> Draft | None:
         if not self.can_repair or self.drafter.tokens_left <= 0:
             return None
         self.repairs += 1
-        about = fault.piece.text, fault.doubted, map(str, fault.excerpts), fault.is_surely_invented
-        draft = self.drafter.aside(asking_to_correct(self.task.request.messages, *about))
+        draft = self.drafter.aside(asking(self.task.request.messages))
         draft.patience = self.settings.repair_timeout
         return draft
 
@@ -134,6 +133,8 @@ class Writer:
         self, rewriter: Rewriter, review: Review
     ) -> Reading[tuple[list[Event], Mended | None, Review]]:
         """What happened on the way; and the better sentence with its verdict, if one was found."""
+        if rewriter.fault.is_as_likely_true and not review.correction:
+            return [], None, review
         with self.check.timeline.stage("repair") as stage:
             events, mended, review = yield from self._mended(rewriter, review)
             stage.repaired(rewriter.fault.piece.text, mended.piece.text if mended else None)

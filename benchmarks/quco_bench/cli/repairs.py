@@ -39,7 +39,7 @@ def _repairs(arguments: argparse.Namespace) -> int:
     from quco.settings import Settings
     from quco_bench.calls import CachedModel, Clock
     from quco_bench.cli.common import has_ids
-    from quco_bench.documentation import Line, answer_to, of_drafts, of_reply, totals
+    from quco_bench.documentation import Line, answer_to, can_be_graded, of_drafts, of_reply, totals
 
     records = [r for r in read_records(arguments.data) if has_ids(r, arguments.ids)]
     if not (records := records[: arguments.limit]):
@@ -61,7 +61,7 @@ def _repairs(arguments: argparse.Namespace) -> int:
     def measured(record: Record) -> Line:
         line = {"id": record.text("id"), **of_drafts(record, engine, model, settings)}
         for name, method in methods.items():
-            if model:
+            if model and can_be_graded(record):
                 line |= of_reply(record, name, answer_to(record, method, model, short))
         return line
 
