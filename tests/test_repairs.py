@@ -309,6 +309,26 @@ def test_a_model_that_fills_the_gap_with_the_drafts_words_is_not_asked_to_withdr
     assert len(model.requests) == 3
 
 
+@pytest.mark.parametrize(
+    ("code", "before", "is_withdrawn"),
+    [
+        (Code.NOT_STATED, PORT, True),
+        (Code.NEVER_TOGETHER, PORT, False),
+        (Code.NOT_STATED, "I could not find who audits Ledger.", False),
+    ],
+)
+def test_a_model_is_asked_to_withdraw_only_an_invention(ask, code, before, is_withdrawn):
+    model, judge = Script(f"{before} {KEEPS}", "", NOT_FOUND), Doubter(KEEPS, Verdict(code, 1))
+    answer = ask(ON_LEDGER, model, judge=judge)
+    assert answer.text == f"{before} " + (NOT_FOUND if is_withdrawn else f"{KEEPS} [?]")
+
+
+def test_a_remark_after_the_answer_has_declined_is_not_taken_for_its_opening(ask):
+    draft = f"I could not find who audits Ledger. {KEEPS}"
+    answer = ask(ON_LEDGER, draft, NOT_FOUND, judge=Doubter(KEEPS, Verdict(Code.NOT_STATED, 0.4)))
+    assert answer.text == f"{draft} [?]"
+
+
 @pytest.mark.parametrize(("risk", "calls"), [(0.4, 1), (0.7, 2), (0.9, 3)])
 def test_the_surer_the_check_is_the_more_often_the_model_is_asked(ask, risk, calls):
     judge = Doubter(KEEPS, Verdict(Code.CONTRADICTED, risk, doubted=("invoices",)))
@@ -317,16 +337,18 @@ def test_the_surer_the_check_is_the_more_often_the_model_is_asked(ask, risk, cal
     assert any(found.reason == REPAIR for found in answer.retrievals) == (calls > 1)
 
 
+@pytest.mark.parametrize("doubted", [(), ("never gives up after the first attempt",)])
 @pytest.mark.parametrize(("risk", "is_replaced"), [(0.7, False), (0.9, True)])
-def test_a_sentence_that_may_be_true_is_not_replaced_by_another_point(ask, risk, is_replaced):
+def test_what_may_be_true_is_not_replaced_by_another_point(ask, risk, is_replaced, doubted):
     draft = "Relay never gives up after the first attempt."
-    judge = Doubter(draft, Verdict(Code.NOT_STATED, risk))
+    judge = Doubter(draft, Verdict(Code.NOT_STATED, risk, doubted=doubted))
     assert ask(RETRIES, draft, TRUE, judge=judge).text == (TRUE if is_replaced else f"{draft} [?]")
 
 
 def test_asked_alone_a_model_may_withdraw_only_what_the_sources_are_silent_on(ask):
     assert ask(RETRIES, FALSE, "", NOT_FOUND).text == QUOTED
-    assert ask(ON_LEDGER, f"{PORT} {INVENTED}", "", NOT_FOUND).text == f"{PORT} {NOT_FOUND}"
+    draft = f"{PORT} Ledger exports its invoices with `--export-all`."
+    assert ask(ON_LEDGER, draft, "", NOT_FOUND).text == f"{PORT} {NOT_FOUND}"
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ _OF_ITS_POINT, _MOST_OF_ITS_POINT = 0.4, 0.6  # shares of words, by their rarity
 _WRONG_VALUE = 0.2  # by how much another must fit better
 _EXCERPTS_SHOWN = 3
 _LIKELY_WRONG, _SURELY_WRONG = 0.5, 0.8  # risks
+_LACKS = Code.NOT_STATED, Code.MISSING_VALUE
 
 
 def doubted_end(claim: Claim, question: str) -> str:
@@ -74,7 +75,8 @@ class Fault:
         )
         # An answer that opens with what no source has is mostly an invention, whatever its risk.
         is_first = not any(case.comparison.novelties for case, _ in self._failed)
-        return bool(self._failed) and is_unsure and not (self._is_unstated and is_first)
+        is_an_opening = self._is_unstated and is_first and not self._answer_declines
+        return bool(self._failed) and is_unsure and not is_an_opening
 
     @property
     def is_surely_wrong(self) -> bool:
@@ -83,8 +85,11 @@ class Fault:
     @property
     def is_invented(self) -> bool:
         """Whether the sources lack its point, or the flag or setting that it names."""
+        # Names that no page has together may still be joined by two pages.
+        is_lacking = all(verdict.code in _LACKS for _, verdict in self._failed)
         is_unheard_of = any(not slot.own for slot in self._doubted_identifiers)
-        return (self._is_unstated or is_unheard_of) and self._may_be_withdrawn
+        is_open = self._may_be_withdrawn and not self._answer_declines
+        return (is_lacking or is_unheard_of) and is_open
 
     @property
     def with_a_gap(self) -> str:
@@ -142,7 +147,7 @@ class Fault:
         asked, point = Wording(self.question).stems - values, own - values
         if not self.is_surely_wrong:  # the draft may be true, and its point must then survive
             sound = point - all_stems_in(" ".join(self.doubted))
-            return share_of(sound, said) >= _MOST_OF_ITS_POINT
+            return share_of(sound or point, said) >= _MOST_OF_ITS_POINT
         return (
             any(verdict.excerpt in self._against for _, verdict in finding.judged)
             or share_of(point, said) >= _OF_ITS_POINT
@@ -182,6 +187,11 @@ class Fault:
     @property
     def _is_unstated(self) -> bool:
         return not any(claim.code in CONTRADICTIONS for claim in self.claims)
+
+    @property
+    def _answer_declines(self) -> bool:
+        """What it then adds is seldom the invented answer, and mostly a true remark beside it."""
+        return any(admits_no_answer(plain(other)) for other in self.elsewhere)
 
     @property
     def _may_be_withdrawn(self) -> bool:
