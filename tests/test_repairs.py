@@ -294,6 +294,20 @@ def test_what_is_left_of_a_gap_is_never_released(ask, filling):
     assert ask(RETRIES, FALSE, "", TRUE.replace("3", filling)).text == QUOTED
 
 
+@pytest.mark.parametrize(("filling", "stands"), [("aware", True), ("project", False)])
+def test_a_gap_is_not_filled_with_another_value_of_its_own_sentence(ask, filling, stands):
+    class Lenient:
+        def judge(self, case, verdict):
+            if "hybrid" in case.statement.text:
+                return Verdict(Code.CONTRADICTED, 1, doubted=("hybrid",))
+            return Verdict(Code.ENTAILED, 0)
+
+    draft = "Relay's mode `hybrid` falls back to `project`."
+    filled = draft.replace("hybrid", filling)
+    answer = ask("Tell me about Relay.", draft, "", filled, judge=Lenient())
+    assert answer.text == (filled if stands else f"{draft} [?]")
+
+
 def test_a_withdrawal_speaks_neither_of_the_gap_nor_of_new_inventions(ask):
     draft = f"{PORT} Relay resumes a failed upload with `--resume-all`."
     of_the_gap = "I could not find a word that fits the gap."

@@ -94,8 +94,7 @@ def bare_names(question: str, names: Sequence[str], lesson: Lesson) -> Iterator[
     """In reply to a plain question, even a name that makes no sense is an answer."""
     for name in lesson.chance.sample(names, min(len(names), 1)):
         unit = Unit(unqualified(name) + lesson.chance.choice(("", "", ".")), question=question)
-        example = lesson.beside([*lesson.own, *lesson.near], unit, Label.WRONG | Label.UNRELATED)
-        yield example._replace(weight=0.25)  # they far outnumber the bare names that are right
+        yield lesson.beside([*lesson.own, *lesson.near], unit, Label.WRONG | Label.UNRELATED)
 
 
 def _request(topics: list[str], question: str, chance: Random) -> tuple[str, str, str]:

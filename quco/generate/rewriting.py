@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from quco.extract.language.remarks import admits_no_answer
 from quco.extract.sentences import Piece
+from quco.extract.wording import Wording
 from quco.generate.drafting import Draft
 from quco.generate.driving import Reading
 from quco.generate.faults import Fault, withdraws
@@ -61,14 +62,15 @@ class Rewriter:
         self._may_have_an_answer = False
         if gapped := fault.with_a_gap:
             found = yield from self._reply(lambda said: asking_to_fill(said, gapped, excerpts))
-            # A withdrawal would speak of a gap that the reader never saw.
-            if found and not withdraws(found.piece, found.finding):
+            if found and _fills_the_gap(found, fault.piece):
                 return found
         if self._may_have_an_answer or not fault.is_invented:
             return None
         about = fault.piece.text, fault.doubted, excerpts
         found = yield from self._reply(lambda said: asking_to_withdraw(said, *about))
-        return found and replace(found, piece=_bare(found.piece))
+        if found and withdraws(found.piece, found.finding):
+            return replace(found, piece=_bare(found.piece))
+        return None
 
     def _reply(self, asking: Asking) -> Reading[Mended | None]:
         if not (draft := self.ask(asking)):
@@ -95,6 +97,19 @@ class Rewriter:
                 self.failed.append((piece, finding))
                 break
         return None
+
+
+def _fills_the_gap(found: Mended, draft: Piece) -> bool:
+    """A withdrawal would speak of a gap that the reader never saw. And for want of a better
+    value, a model takes one from the same sentence, which the check easily passes."""
+    is_borrowed = _values_repeated(found.piece) > _values_repeated(draft)
+    return not (is_borrowed or withdraws(found.piece, found.finding))
+
+
+def _values_repeated(piece: Piece) -> int:
+    wording = Wording(piece.text)
+    values = [value.text for value in (*wording.code, *wording.quantities)]
+    return len(values) - len(set(values))
 
 
 def _bare(piece: Piece) -> Piece:
