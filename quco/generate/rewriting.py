@@ -108,7 +108,7 @@ def _fills_the_gap(found: Mended, draft: Piece) -> bool:
 
 def _values_repeated(piece: Piece) -> int:
     wording = Wording(piece.text)
-    values = [value.text for value in (*wording.code, *wording.quantities)]
+    values = [code.text for code in wording.code] + [one.text for one in wording.quantities]
     return len(values) - len(set(values))
 
 
