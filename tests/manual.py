@@ -13,3 +13,6 @@ PAGES = {
 TRUE, FALSE = "Relay retries a failed upload 3 times.", "Relay retries a failed upload 5 times."
 PORT, KEEPS = "Ledger listens on port 7001.", "Ledger keeps invoices for 90 days."
 INVENTED = "Ledger is audited by Odile Marsh."
+RETRIES, ON_LEDGER = "How often does Relay retry an upload?", "Tell me about Ledger."
+NOT_FOUND = "I couldn't find anything on that in the documentation."
+QUOTED = f"{FALSE} [?] [Relay, Retries: “{TRUE}”]"

@@ -95,8 +95,7 @@ class Fault:
     def with_a_gap(self) -> str:
         """From its first doubted word to its last. Empty where no source could fill that."""
         text = self.piece.text
-        found = (re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text) for words in self.doubted)
-        spans = [match.span() for match in found if match]
+        spans = [match.span() for words in self.doubted if (match := _verbatim(words, text))]
         if not spans or (self._is_unstated and not self._doubted_values):
             return ""
         return text[: min(spans)[0]] + GAP + text[max(end for _, end in spans) :]
@@ -119,8 +118,7 @@ class Fault:
         return replace(self.piece, text=opening + text[other.end() :])
 
     def is_repeated_by(self, rewrite: Piece) -> bool:
-        said = re.escape(self.piece.text.rstrip("."))
-        return bool(re.search(rf"(?<!\w){said}(?!\w)", rewrite.text))
+        return bool(_verbatim(self.piece.text.rstrip("."), rewrite.text))
 
     def is_mended_by(self, rewrite: Piece, finding: Finding) -> bool:
         if withdraws(rewrite, finding):
@@ -188,7 +186,7 @@ class Fault:
     def _is_unstated(self) -> bool:
         return not any(claim.code in CONTRADICTIONS for claim in self.claims)
 
-    @property
+    @lazy
     def _answer_declines(self) -> bool:
         """What it then adds is seldom the invented answer, and mostly a true remark beside it."""
         return any(admits_no_answer(plain(other)) for other in self.elsewhere)
@@ -216,6 +214,10 @@ class Fault:
     def _sound_values(self) -> list[Value]:
         values = () if self._is_beside_the_question else self._values
         return [value for value in values if value not in self._doubted_values]
+
+
+def _verbatim(words: str, text: str) -> re.Match[str] | None:
+    return re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text)
 
 
 def _has(said: str, value: Value) -> bool:

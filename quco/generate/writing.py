@@ -97,15 +97,11 @@ class Writer:
         return self.drafter.continuation(self.searches.in_prompt, self.kept, separator, note)
 
     def rewrite(self, note: str) -> Draft | None:
-        if not self.can_repair or self.drafter.tokens_left <= 0:
-            return None
-        self.repairs += 1
-        return self.second_try(self._piece.before, note)
+        return self.second_try(self._piece.before, note) if self._spend_a_repair() else None
 
     def aside(self, asking: Asking) -> Draft | None:
-        if not self.can_repair or self.drafter.tokens_left <= 0:
+        if not self._spend_a_repair():
             return None
-        self.repairs += 1
         draft = self.drafter.aside(asking(self.task.request.messages))
         draft.patience = self.settings.repair_timeout
         return draft
@@ -231,6 +227,11 @@ class Writer:
     @property
     def _held(self) -> Iterator[Piece]:
         return (one.piece for one in self._settling.held if not one.is_dropped)
+
+    def _spend_a_repair(self) -> bool:
+        is_left = self.can_repair and self.drafter.tokens_left > 0
+        self.repairs += is_left
+        return is_left
 
     def _verdict(self, sentence: str) -> Review:
         piece = replace(self._piece, text=sentence)
